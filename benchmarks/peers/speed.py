@@ -1,23 +1,19 @@
 """The rows of the speed table. Commands are timed whole, start-up included, one at a time."""
 
 import json
-import re
 import shutil
 import sys
-from importlib.metadata import packages_distributions, requires
 from pathlib import Path
 from statistics import median
 
-import numpy as np
-import pandas as pd
-
+from benchmarks.floor import libraries_in
+from benchmarks.networks import write_network
 from benchmarks.peers.bench import Bench, Command, Tables, raincheck, raincheck_backtest
-from benchmarks.peers.runners.common import CONTEXT_DAYS
 from benchmarks.peers.scoring import verify
-from benchmarks.peers.suite import DAY, LONE_STATION, BenchmarkSet
+from benchmarks.peers.suite import LONE_STATION
 
 AUTOGRU_TRIALS = 10
-NETWORK_STATIONS = 1000
+NETWORK_STATIONS, NETWORK_YEARS = 1000, 3
 CHRONOS2_STATIONS = 24  # It takes them four at a time, so its rate doesn't depend on how many there are.
 FORECAST_REPEATS = 3
 
@@ -68,8 +64,8 @@ def train_germany(bench: Bench) -> Tables:
 
 
 def rate(bench: Bench) -> Tables:
-    network, out = bench.fresh_folder() / "network.csv", "rate.json"
-    _synthetic_network(bench.open("germany")).to_csv(network, index=False)
+    network = write_network(bench.suite, NETWORK_STATIONS, NETWORK_YEARS, bench.fresh_folder() / "network.csv")
+    out = "rate.json"
 
     def stations_a_second(tool: str, *arguments: str) -> float:
         folder = bench.run(f"{tool} rate", bench.runner(tool, "rate", network, *arguments, out)).folder
@@ -100,7 +96,8 @@ def forecast_seattle(bench: Bench) -> Tables:
 
     forecast = raincheck("forecast", bench.open("seattle").file)
     traced = bench.run("raincheck forecast imports", forecast, workspace(), {"PYTHONPROFILEIMPORTTIME": "1"})
-    trivial = [sys.executable, "-m", "benchmarks.peers.trivial_flow", *_libraries_in(traced.log.read_text())]
+    imports = json.dumps({"libraries": libraries_in(traced.log.read_text())})
+    trivial = [sys.executable, "-m", "benchmarks.trivial_flow", imports]
     turns = [
         (bench.run("raincheck forecast seattle", forecast, workspace()).seconds, trivial_flow(trivial))
         for _ in range(FORECAST_REPEATS)
@@ -116,27 +113,3 @@ def forecast_seattle(bench: Bench) -> Tables:
 
 def _table(work: str, ours: str, beside: str, ratio: str) -> Tables:
     return {"Speed": [{"Work": work, "raincheck": ours, "Beside": beside, "Ratio": ratio}]}
-
-
-def _synthetic_network(real: BenchmarkSet) -> pd.DataFrame:
-    """The real stations' last days, repeated under new names. Noise keeps the copies apart."""
-    recent = real.record[real.record["date"] > real.record["date"].max() - CONTEXT_DAYS * DAY]
-    originals = [rows for _, rows in recent.groupby("station") if len(rows.dropna()) > CONTEXT_DAYS / 2]
-    copies = (originals[number % len(originals)].assign(station=f"s{number:04}") for number in range(NETWORK_STATIONS))
-    network = pd.concat(copies, ignore_index=True)
-    warmer, wetter, windier = np.random.default_rng(0).normal(0, [0.5, 0.1, 0.1], (len(network), 3)).T
-    network[["temp_max", "temp_min"]] += warmer[:, None]
-    network[["precipitation", "wind"]] *= np.exp(np.column_stack([wetter, windier]))
-    return network.round(dict.fromkeys(real.targets, 1))
-
-
-def _libraries_in(import_trace: str) -> list[str]:
-    """Those of raincheck's declared dependencies that a command imported, by their top-level modules."""
-    declared = {re.split(r"[^\w-]", line)[0] for line in requires("raincheck") or () if "extra ==" not in line}
-    providers = packages_distributions()
-    imported = set(re.findall(r"^import time:.*\| +(\w+)$", import_trace, re.MULTILINE))
-    return sorted(
-        module
-        for module in imported
-        if declared & {name.lower().replace("_", "-") for name in providers.get(module, ())}
-    )
