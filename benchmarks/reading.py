@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from raincheck.pipelines.reading.options import ReadingSettings
 from raincheck.pipelines.reading.record import read_record
+from raincheck.pipelines.reading.settings import ReadingSettings
 
 DAYS = 7_300
 READERS = {

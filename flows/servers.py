@@ -1,17 +1,12 @@
 """The Prefect and MLflow servers of a workspace. They listen on loopback only."""
 
-import json
-import os
 import socket
 import time
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 
-import psutil
-
 from raincheck.flows.tether import Child
 from raincheck.pipelines.errors import RaincheckError
-from raincheck.pipelines.files import write_whole
 from raincheck.pipelines.workspace import Workspace
 
 HOST = "127.0.0.1"
@@ -94,25 +89,3 @@ def claim_port(port: int = 0) -> int:
     """Any free port by default. Raises OSError if the given one is taken."""
     with socket.create_server((HOST, port)) as listener:
         return int(listener.getsockname()[1])
-
-
-def announce(workspace: Workspace, api_url: str) -> None:
-    """Tell the workspace's other commands to use this process's server."""
-    owner = {
-        "api_url": api_url,
-        "workspace": str(workspace.root),
-        "pid": os.getpid(),
-        "born": psutil.Process().create_time(),
-    }
-    write_whole(workspace.stores / "up.json", json.dumps(owner).encode())
-
-
-def announced(workspace: Workspace) -> str | None:
-    """The file outlives a kill and travels with a copy, so its owner must be alive and this must be its workspace."""
-    with suppress(FileNotFoundError, psutil.Error):
-        owner = json.loads((workspace.stores / "up.json").read_text())
-        process = psutil.Process(owner["pid"])
-        is_alive = abs(process.create_time() - owner["born"]) < 5 and process.status() != psutil.STATUS_ZOMBIE
-        if is_alive and owner["workspace"] == str(workspace.root):
-            return str(owner["api_url"])
-    return None

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from types import ModuleType
 
-from raincheck.flows.servers import PrefectServer, announced, claim_port
+from raincheck.flows.announcement import announced
+from raincheck.flows.servers import PrefectServer, claim_port
 from raincheck.pipelines.errors import RaincheckError
 from raincheck.pipelines.job import Job
 from raincheck.pipelines.progress import report_progress

@@ -9,7 +9,7 @@ from prefect.client.schemas.objects import State
 
 from raincheck.pipelines import inputs
 from raincheck.pipelines.failures import explained
-from raincheck.pipelines.registry import identity, promotion, versions
+from raincheck.pipelines.registry import identity, packaging, promotion
 from raincheck.pipelines.scoring import drift, issue, publish, verification
 from raincheck.pipelines.training import candidate, evaluation, studies, tracking
 
@@ -37,7 +37,7 @@ tune = step("tune", candidate.search_recipes, retries=12, retry_delay_seconds=10
 fit = step("fit", candidate.fit_candidate)
 evaluate = step("evaluate", evaluation.evaluate)
 track = step("track", tracking.log_training)
-register = step("register", versions.register)
+register = step("register", packaging.register)
 gate = step("gate", promotion.gate)
 
 load_champion = step("load champion", issue.load_champion)

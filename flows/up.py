@@ -8,7 +8,8 @@ from contextlib import ExitStack, suppress
 
 from filelock import Timeout
 
-from raincheck.flows.servers import PrefectServer, announce, claim_port, mlflow_server
+from raincheck.flows.announcement import announce
+from raincheck.flows.servers import PrefectServer, claim_port, mlflow_server
 from raincheck.flows.session import keep_prefect_inside
 from raincheck.flows.tether import Child
 from raincheck.pipelines.errors import RaincheckError, SettingsError

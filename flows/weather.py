@@ -50,16 +50,16 @@ def train(
         report_result(replace(inputs, validated=data.validated))
 
         with registry.tracked("training", f"training (data to {data.days[-1]:%Y-%m-%d})") as run:
-            with study_storage(job, data) as storage:
+            with study_storage(job, data.training_fingerprint(settings)) as storage:
                 with cluster.trial_runner(job) as map_trials:
                     search = tasks.tune(tasks.window(data, settings), settings, storage, map_trials)
                 candidate = tasks.fit(data, search, settings)
-                scores = tasks.evaluate(candidate.numbered(0), data, settings.events)
-                tasks.track(registry, run, job, data, candidate, scores)
-                version = tasks.register(registry, run, candidate, data.record, scores)
-            decision = tasks.gate(registry, run, job, version, candidate, data, scores)
+                evaluation = tasks.evaluate(candidate.numbered(0), data, settings.events)
+                tasks.track(registry, run, job, data, candidate, evaluation)
+                version = tasks.register(registry, run, candidate, data.record, evaluation.scores)
+            decision = tasks.gate(registry, run, job, version, candidate, data, evaluation.scores)
 
-        trained = Trained(decision, candidate.facts, scores.skill(), registry.link(run))
+        trained = Trained(decision, candidate.facts, evaluation.scores.skill(), registry.link(run))
         create_markdown_artifact(trained.markdown(), key="training", description=f"{settings.name} v{version}")
     if decision.outcome != "not promoted":
         notify(job, f"version {version} {decision.outcome}", decision.reason)

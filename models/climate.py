@@ -121,17 +121,6 @@ class Climate:
             normal[..., column] = edge * spread[..., column]
         return normal, spread
 
-    def moments(self, days: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean and the standard deviation, each (day, station, column), in real units."""
-        mean, deviation = self.at(days)
-        for column in self.kinds.rooted.nonzero()[:, 0].tolist():
-            # An amount is the square of a normal variable's positive part, whose moments have a closed form.
-            scale, z = deviation[..., column].square(), (mean[..., column] / deviation[..., column]).double()
-            second = (z**2 + 1) * ndtr(z) + z * _density(z)
-            fourth = (z**4 + 6 * z**2 + 3) * ndtr(z) + (z**3 + 5 * z) * _density(z)
-            mean[..., column], deviation[..., column] = scale * second, scale * (fourth - second**2).clamp(min=0).sqrt()
-        return mean, deviation
-
     def novelty(self, days: Tensor) -> Tensor:
         """(day, column): near 0 in a season that training saw often, and near 1 in one that it never saw."""
         basis = _basis(days)

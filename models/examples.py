@@ -8,8 +8,9 @@ from torch import Tensor
 
 from .cases import Rows
 from .climate import Kinds, harmonics
-from .groundwork import Inputs
-from .quantiles import DECILES, GAUSSIAN, LEVELS, pinball, residual_shape
+from .groundwork import NetworkInputs
+from .levels import DECILES
+from .quantiles import GAUSSIAN, LEVELS, pinball, residual_shape
 from .targets import Target
 
 # In real units. It keeps a target that never varies, such as rain in a dry year, from dividing by zero.
@@ -30,14 +31,16 @@ class Answers(Rows):
 class Examples:
     targets: tuple[Target, ...]
     kinds: Kinds
-    inputs: Inputs
+    inputs: NetworkInputs
     answers: Answers
     shape: Tensor  # (lead, target, level): quantiles of the starting forecast's error, in deviations
     echo: Tensor  # (fold, case, lead, target), in deviations
     climate_crps: Tensor  # (target,)
 
     @classmethod
-    def of(cls, targets: Sequence[Target], kinds: Kinds, inputs: Inputs, answers: Answers, truth: Tensor) -> "Examples":
+    def of(
+        cls, targets: Sequence[Target], kinds: Kinds, inputs: NetworkInputs, answers: Answers, truth: Tensor
+    ) -> "Examples":
         """`truth` holds the answers as anomalies."""
         shape = residual_shape(*residuals(inputs, kinds, answers))
         climate = kinds.unroot(inputs.normal[:, 0, :, None] + inputs.spread[:, 0, :, None] * GAUSSIAN[DECILES])
@@ -45,19 +48,19 @@ class Examples:
         scale = losses.nanmean((0, 2)).nan_to_num(1).clamp(min=LEAST_CLIMATE_CRPS)
         return cls(tuple(targets), kinds, inputs, answers, shape, _echo(inputs, answers, truth), scale)
 
-    def plain(self, kinds: Kinds, inputs: Inputs) -> "Examples":
+    def plain(self, kinds: Kinds, inputs: NetworkInputs) -> "Examples":
         """The same cases, for a network that gets no help from the linear path."""
         shape = PLAIN_DEVIATION * GAUSSIAN.expand_as(self.shape)
         return replace(self, kinds=kinds, inputs=inputs, shape=shape, echo=torch.zeros_like(self.echo))
 
 
-def residuals(inputs: Inputs, kinds: Kinds, answers: Answers) -> tuple[Tensor, Tensor]:
+def residuals(inputs: NetworkInputs, kinds: Kinds, answers: Answers) -> tuple[Tensor, Tensor]:
     """The truth and the floor, measured from the starting forecast in deviations."""
     truth = (kinds.root(answers.truth) - inputs.normal) / inputs.spread
     return (truth - inputs.centre) / inputs.deviation, (inputs.floor - inputs.centre) / inputs.deviation
 
 
-def _echo(inputs: Inputs, answers: Answers, truth: Tensor) -> Tensor:
+def _echo(inputs: NetworkInputs, answers: Answers, truth: Tensor) -> Tensor:
     """For each fold, the linear and seasonal part of the other folds' errors.
 
     Those folds' forecasts were fitted on this one, so their errors hold its noise, reversed. A member that learned that

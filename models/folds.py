@@ -14,9 +14,10 @@ from torch import Tensor
 from . import linear
 from .cases import Cases, gather
 from .climate import Climate, Kinds
+from .days import day_numbers
 from .examples import Answers, Examples, residuals
-from .grid import Grid, day_numbers, guidance_grid, record_grid
-from .groundwork import Groundwork, Inputs, Sources, run_stages
+from .grid import Grid, guidance_grid, record_grid
+from .groundwork import Groundwork, NetworkInputs, Sources, run_stages
 from .guidance import Guidance
 from .layout import FOLDS, Layout
 from .linear import Estimate, Evidence, Stage
@@ -68,7 +69,7 @@ def make_folds(record: pd.DataFrame, targets: Sequence[Target], guidance: pd.Dat
     if recipe.scaling == "minmax":
         min_max = Climate.min_max(Grid(grid.first, grid.values[layout.fold < FOLDS - 1]))
         scaled, _ = gather(grid, min_max, cases.day, cases.station, recipe.window, recipe.horizon, count)
-        examples = examples.plain(min_max.kinds, Inputs.plain(scaled, recipe.window))
+        examples = examples.plain(min_max.kinds, NetworkInputs.plain(scaled, recipe.window))
     return Folds(
         stations=stations,
         inputs=kept,
@@ -155,7 +156,7 @@ def _guided(guidance: Grid, grid: Grid) -> Tensor:
 
 def _fit_stages(
     cases: Cases, sources: Sources, truth: Tensor, sizes: list[int], window: int, pair: tuple[int, ...]
-) -> tuple[dict[str, Stage], Estimate, Inputs]:
+) -> tuple[dict[str, Stage], Estimate, NetworkInputs]:
     """The stages, the estimate from each station's own history, and the network's inputs."""
     stages: dict[str, Stage] = {}
     estimates: dict[str, Estimate] = {}
@@ -173,5 +174,5 @@ def _fit_stages(
         features, known = sources.guidance
         hidden = run_stages(cases, Sources(sources.outlook, (features, 0 * known)), unguided, window, pair)
         hide = torch.rand(len(cases), generator=torch.Generator().manual_seed(0)) < HIDDEN_GUIDANCE
-        inputs = Inputs.join([inputs, hidden])[torch.arange(len(cases)) + hide * len(cases)]
+        inputs = NetworkInputs.join([inputs, hidden])[torch.arange(len(cases)) + hide * len(cases)]
     return stages, estimates["history"], inputs

@@ -13,12 +13,14 @@ from torch import Tensor
 from . import storage
 from .cases import HISTORY_DAYS, gather
 from .climate import Climate
-from .grid import Grid, day_numbers, guidance_grid, record_grid, station_numbers, to_dates
-from .groundwork import Groundwork, Inputs
+from .days import day_numbers, to_dates
+from .grid import Grid, guidance_grid, record_grid, station_numbers
+from .groundwork import Groundwork, NetworkInputs
 from .guidance import ERROR_DAYS
 from .learning import Ensemble
+from .levels import QUANTILES
 from .network import Network, adjusted
-from .quantiles import GAUSSIAN, NAMES, real_values
+from .quantiles import GAUSSIAN, real_values
 from .recipe import Recipe
 from .targets import Target
 
@@ -85,7 +87,7 @@ class Forecaster:
         days = torch.from_numpy(np.unique(day_numbers(issued)))
         present = np.unique(station_numbers(record["station"].drop_duplicates(), self.stations))
         stations = torch.from_numpy(present[present >= 0])
-        parts = [torch.empty(0, self.horizon, len(self.targets), 1 + len(NAMES))]
+        parts = [torch.empty(0, self.horizon, len(self.targets), 1 + len(QUANTILES))]
         if len(days) and len(stations):
             span = int(days[0]) - HISTORY_DAYS + 1, int(days[-1])
             grid = record_grid(record, self.stations, [*(t.name for t in self.targets), *self.inputs], *span)
@@ -93,21 +95,6 @@ class Forecaster:
                 day, station = some.repeat_interleave(len(stations)), stations.repeat(len(some))
                 parts.append(self._valid(self._values(method, grid, self._guidance(guidance, some), day, station)))
         return self._table(torch.cat(parts), days, stations)
-
-    def normals(self, dates: Sequence[pd.Timestamp]) -> pd.DataFrame:
-        """The mean and the standard deviation of the fitted climate, in real units."""
-        days = np.unique(day_numbers(dates))
-        mean, deviation = self.groundwork.climate.moments(torch.from_numpy(days))
-        day, station, target = self.observed.expand(len(days), -1, -1).numpy().nonzero()
-        return pd.DataFrame(
-            {
-                "station": pd.Index(self.stations).take(station),
-                "date": to_dates(days[day]),
-                "target": pd.Index([t.name for t in self.targets]).take(target),
-                "normal": mean.numpy()[day, station, target].astype(np.float64),
-                "spread": deviation.numpy()[day, station, target].astype(np.float64),
-            }
-        )
 
     @cached_property
     def _network(self) -> Network:
@@ -150,7 +137,7 @@ class Forecaster:
             inputs = self.groundwork.inputs(grid, guidance, day, station, window)
         else:
             cases, _ = gather(grid, self.min_max, day, station, window, self.horizon, len(self.targets))
-            inputs = Inputs.plain(cases, window)
+            inputs = NetworkInputs.plain(cases, window)
         parts = zip(
             *(torch.split(part, NETWORK_CASES_AT_ONCE) for part in (inputs.window, inputs.context)), strict=True
         )
@@ -186,7 +173,7 @@ class Forecaster:
         }
         # Rounding drops the digits that single precision invents, such as the tail of 12.800000190734863.
         numbers = values.flatten(0, 2).numpy()[wanted.ravel()].T.astype(np.float64, order="C").round(5)
-        return pd.DataFrame(keys | dict(zip(("mean", *NAMES), numbers, strict=True)), copy=False)
+        return pd.DataFrame(keys | dict(zip(("mean", *QUANTILES), numbers, strict=True)), copy=False)
 
 
 def _last_observed(grid: Grid, day: Tensor, station: Tensor) -> Tensor:

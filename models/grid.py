@@ -9,16 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-Numbers = NDArray[np.int64]
-
-
-def day_numbers(dates: Sequence[pd.Timestamp] | pd.Series) -> Numbers:
-    """Days since 1970."""
-    return np.asarray(pd.DatetimeIndex(dates), "datetime64[D]").astype(np.int64)
-
-
-def to_dates(days: Numbers) -> NDArray[np.datetime64]:
-    return days.astype("datetime64[D]").astype("datetime64[us]")
+from .days import Numbers, day_numbers
 
 
 def station_numbers(ids: pd.Series, stations: Sequence[str]) -> Numbers:

@@ -16,7 +16,7 @@ from .neighbours import Neighbours
 
 
 @dataclass(frozen=True)
-class Inputs(Rows):
+class NetworkInputs(Rows):
     """What the network reads, and the forecast that it adjusts."""
 
     window: Tensor  # (case, day, channel)
@@ -29,7 +29,7 @@ class Inputs(Rows):
     floor: Tensor
 
     @classmethod
-    def plain(cls, cases: Cases, window: int) -> "Inputs":
+    def plain(cls, cases: Cases, window: int) -> "NetworkInputs":
         """The window alone, with nothing to start from."""
         nothing = torch.zeros_like(cases.normal)
         days = cases.recent[:, -window:]
@@ -67,7 +67,7 @@ def _channels(cases: Cases, window: int, pair: tuple[int, ...]) -> Tensor:
     return torch.cat(channels, -1)
 
 
-def run_stages(cases: Cases, sources: Sources, step: Step, window: int, pair: tuple[int, ...]) -> Inputs:
+def run_stages(cases: Cases, sources: Sources, step: Step, window: int, pair: tuple[int, ...]) -> NetworkInputs:
     """Take each source in turn. Fitting and forecasting differ only in `step`."""
     extras = []
     estimate = first = step("history", Estimate.prior(cases), linear.history_evidence(cases))
@@ -93,7 +93,7 @@ def run_stages(cases: Cases, sources: Sources, step: Step, window: int, pair: tu
     ]
     deviation = estimate.variance.sqrt()
     trust = cases.freshness.mean(1).square().view(-1, 1, 1, 1)
-    return Inputs(
+    return NetworkInputs(
         days, torch.cat(context, 1), trust, estimate.centre, deviation, cases.normal, cases.spread, cases.floor
     )
 
@@ -108,8 +108,8 @@ class Groundwork:
 
     def inputs(
         self, grid: Grid, guidance: Grid | None, day: Tensor, station: Tensor, window: int, only: set[str] | None = None
-    ) -> Inputs:
-        """Inputs of the given cases, from all stages or `only` some."""
+    ) -> NetworkInputs:
+        """NetworkInputs of the given cases, from all stages or `only` some."""
         horizon, targets = self.stages["history"].explained.shape
         cases, anomalies = gather(grid, self.climate, day, station, window, horizon, targets)
         used = set(self.stages) if only is None else only

@@ -5,11 +5,9 @@ from torch import Tensor
 from torch.special import ndtr, ndtri
 
 from .climate import Kinds
+from .levels import PERCENTS
 
-PERCENTS = (5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95)
-NAMES = tuple(f"q{percent:02}" for percent in PERCENTS)
 LEVELS = torch.tensor(PERCENTS) / 100
-DECILES = slice(1, -1)
 GAUSSIAN: Tensor = ndtri(LEVELS)
 
 STEP, REACH = 0.01, 8.0

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+STANDARD_TARGETS = ("temp_max", "temp_min", "precipitation", "wind")
+
 
 @dataclass(frozen=True)
 class Target:
@@ -12,6 +14,11 @@ class Target:
     unit: str
     lower: float
     upper: float
+
+
+def target_rank(name: str) -> int:
+    """A sort key: the standard targets as people expect them, then the rest."""
+    return (*STANDARD_TARGETS, name).index(name)
 
 
 def temperature_pair(targets: Sequence[Target]) -> tuple[int, ...]:

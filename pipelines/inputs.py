@@ -9,11 +9,10 @@ from raincheck.models.targets import Target
 from raincheck.pipelines.errors import DataRefusedError, RaincheckError
 from raincheck.pipelines.job import Job
 from raincheck.pipelines.progress import report_progress
-from raincheck.pipelines.reading.archive import read_archive
 from raincheck.pipelines.reading.guidance import GuidanceUnavailableError, read_guidance
+from raincheck.pipelines.reading.guidance_archive import guidance_archive, read_archive
 from raincheck.pipelines.reading.record import Reading, read_record
-from raincheck.pipelines.scoring.guidance_archive import guidance_archive
-from raincheck.pipelines.validation.options import Measurement
+from raincheck.pipelines.validation.settings import Measurement
 from raincheck.pipelines.validation.validate import Validated, validate_guidance, validate_record
 
 

@@ -14,11 +14,12 @@ from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
+from raincheck.models.targets import STANDARD_TARGETS
 from raincheck.pipelines.errors import SettingsError
-from raincheck.pipelines.reading.options import ReadingSettings
+from raincheck.pipelines.reading.settings import ReadingSettings
 from raincheck.pipelines.section import Section
-from raincheck.pipelines.training.options import ModelSettings, SearchSettings
-from raincheck.pipelines.validation.options import Measurement
+from raincheck.pipelines.training.settings import ModelSettings, SearchSettings
+from raincheck.pipelines.validation.settings import Measurement
 
 
 def _cron(expression: str) -> str:
@@ -76,7 +77,6 @@ DEFAULT_EVENTS = {
     "heat": Event(target="temp_max", at_least=30),
     "strong_wind": Event(target="wind", at_least=8),
 }
-STANDARD_TARGETS = ("temp_max", "temp_min", "precipitation", "wind")
 
 
 class Settings(ReadingSettings):

@@ -1,4 +1,4 @@
-"""The Python twin of each command. docs/python.md describes them.
+"""The Python twin of each command. docs/commands.md describes them.
 
 Each imports what it needs when it is called, since the libraries together take seconds to load.
 """

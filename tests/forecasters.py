@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from raincheck.models.quantiles import NAMES
+from raincheck.models.levels import QUANTILES
 from raincheck.models.recipe import Recipe
 from raincheck.models.targets import Target
 from raincheck.pipelines.training.fitting import fit
 
 DAY = pd.Timedelta(days=1)
-NUMBERS = ["mean", *NAMES]
+NUMBERS = ["mean", *QUANTILES]
 TARGETS = (
     Target("temp_max", "°C", -90, 60),
     Target("temp_min", "°C", -90, 60),
@@ -37,7 +37,7 @@ def scored(forecast, record):
     """The forecast beside what happened, with each row's CRPS, band width and whether the band held."""
     table = forecast.merge(record.melt(["station", "date"], var_name="target", value_name="observed").dropna())
     levels = np.arange(1, 10) / 10
-    error = table[["observed"]].to_numpy() - table[list(NAMES[1:-1])].to_numpy()
+    error = table[["observed"]].to_numpy() - table[QUANTILES[1:-1]].to_numpy()
     return table.assign(
         crps=2 * np.maximum(levels * error, (levels - 1) * error).mean(axis=1),
         width=table.q90 - table.q10,
@@ -54,7 +54,7 @@ def next_day(forecaster, record, issued, guidance=None, method="model", truth=No
 def assert_valid(forecast):
     assert len(forecast)
     assert np.isfinite(forecast[NUMBERS].to_numpy()).all()
-    assert (np.diff(forecast[list(NAMES)].to_numpy()) >= 0).all()
+    assert (np.diff(forecast[QUANTILES].to_numpy()) >= 0).all()
     assert (forecast.loc[forecast.target.isin(["precipitation", "wind"]), NUMBERS] >= 0).all(axis=None)
     wide = forecast.pivot(index=["station", "issued", "lead"], columns="target", values=NUMBERS).swaplevel(axis=1)
     if {"temp_max", "temp_min"} <= set(forecast.target):

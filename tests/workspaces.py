@@ -85,7 +85,8 @@ def normal_forecast(record, issued, spread=1.0, bias=0.0, target="temp_max", lea
     """A calibrated forecast table, unless `bias` spoils it: the truth plus noise, with bands to match."""
     from scipy.stats import norm
 
-    from raincheck.pipelines.scoring.metrics import LEVELS, QUANTILES
+    from raincheck.models.levels import QUANTILES
+    from raincheck.pipelines.scoring.metrics import LEVELS
 
     table = pd.concat(record.assign(lead=lead, issued=record["date"] - timedelta(lead)) for lead in range(1, leads + 1))
     table = table[table["issued"].isin(issued)].reset_index(drop=True)

@@ -49,7 +49,7 @@ def _run(api: str, name: str, parameters: dict[str, object], runner: psutil.Proc
         _wait(lambda: state() not in ("PENDING", "RUNNING"))
     if state() != "COMPLETED":
         sys.exit(f"The run of {name} ended as {state()}.")
-    _wait(lambda: not [child for child in runner.children() if "resource_tracker" not in " ".join(child.cmdline())])
+    time.sleep(2)  # for its process to end
     return usage
 
 

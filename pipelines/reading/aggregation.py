@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from raincheck.models.targets import target_rank
 from raincheck.pipelines.reading import days, totals
 from raincheck.pipelines.reading.dates import DAY
 from raincheck.pipelines.reading.joining import join
 from raincheck.pipelines.reading.layout import quoted
 from raincheck.pipelines.reading.part import Part
-from raincheck.pipelines.reading.providers import KINDS, TARGETS, Kind
+from raincheck.pipelines.reading.providers import KINDS, Kind
 from raincheck.pipelines.reading.values import ColumnReading
 
 
@@ -74,7 +75,7 @@ def column_readings(parts: list[Part]) -> dict[str, ColumnReading]:
     """Targets first. Where files differ in a column's header or unit, the note names the others."""
     names = dict.fromkeys(name for part in parts for name in part.columns)
     columns = {}
-    for name in sorted(names, key=lambda name: TARGETS.index(name) if name in TARGETS else len(TARGETS)):
+    for name in sorted(names, key=target_rank):
         first, *others = dict.fromkeys(part.columns[name] for part in parts if name in part.columns)
         also = dict.fromkeys(f"also from {quoted(other.header)} {other.unit} {other.note}".strip() for other in others)
         columns[name] = noted(first, "; ".join(also))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from raincheck.pipelines.errors import DataRefusedError
 from raincheck.pipelines.reading.layout import quoted
 from raincheck.pipelines.reading.numbers import distinct
-from raincheck.pipelines.reading.options import DateOrder
+from raincheck.pipelines.reading.settings import DateOrder
 from raincheck.pipelines.reading.units import squash
 
 Times = NDArray[np.datetime64]

@@ -8,23 +8,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from raincheck.models.targets import STANDARD_TARGETS
 from raincheck.pipelines.errors import DataRefusedError, RaincheckError, SettingsError
 from raincheck.pipelines.reading import limits, open_meteo
-from raincheck.pipelines.reading.archive import KEYS, add_to_archive, first_of_each, read_archive
 from raincheck.pipelines.reading.delimited import Scan, Table
 from raincheck.pipelines.reading.encoding import as_utf8
-from raincheck.pipelines.reading.forecasts import as_guidance
+from raincheck.pipelines.reading.guidance_archive import KEYS, add_to_archive, first_of_each, read_archive
 from raincheck.pipelines.reading.heading import NoTableError
 from raincheck.pipelines.reading.layout import guidance_layout, quoted
-from raincheck.pipelines.reading.options import ReadingSettings
-from raincheck.pipelines.reading.providers import TARGETS
+from raincheck.pipelines.reading.open_meteo_runs import as_guidance
 from raincheck.pipelines.reading.rows import read_rows
+from raincheck.pipelines.reading.settings import ReadingSettings
 from raincheck.pipelines.reading.sources import File, find_files, public_name
 from raincheck.pipelines.reading.tables import frame_table, read_tables
 from raincheck.pipelines.reading.urls import as_url, secrets_hidden
 from raincheck.pipelines.reading.values import Values, read_values
-
-__all__ = ["GuidanceUnavailableError", "read_archive", "read_guidance"]
 
 _NEAR_KM = 40  # Open-Meteo answers with the centre of a grid cell, and its coarsest cells are about this wide
 _KM_PER_DEGREE = 111.2
@@ -140,7 +138,7 @@ def _own_table(table: Table, settings: ReadingSettings, stations: Sequence[str],
     usable = ~np.any([valid.heading, issued.heading, *valid.faults.values(), *issued.faults.values()], axis=0)
 
     def read(units: object) -> list[Values]:
-        return read_values(table, layout, usable, set(TARGETS), settings.model_copy(update={"units": units}))
+        return read_values(table, layout, usable, set(STANDARD_TARGETS), settings.model_copy(update={"units": units}))
 
     # --units describes the record. It applies here too only if the temperatures can't be in our units.
     columns = read(None)

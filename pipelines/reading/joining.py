@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from raincheck.models.targets import STANDARD_TARGETS
 from raincheck.pipelines.errors import DataRefusedError
 from raincheck.pipelines.reading.part import ROW_KEYS, flag_rows, in_order
-from raincheck.pipelines.reading.providers import TARGETS
 from raincheck.pipelines.reading.rows import ONLY_STATION
 
 REVISIONS = {
@@ -60,7 +60,7 @@ def _settle(overlap: pd.DataFrame, name: str, files: Sequence[str]) -> tuple[pd.
     last = given.drop_duplicates("moment", keep="last").set_index("moment")
     winner = last.loc[given["moment"]].set_axis(given.index)
     differs = (given[name] - winner[name]).abs() > _SAME_WITHIN
-    if name in TARGETS:
+    if name in STANDARD_TARGETS:
         _require_one_place(given.assign(winner=winner["file"], far=(given[name] - winner[name]).abs() > 0.11), files)
     tied = differs & (given["reach"] == winner["reach"])
     undecided = given["moment"].isin(given.loc[tied, "moment"])

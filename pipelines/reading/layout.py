@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from raincheck.pipelines.reading.options import Column
-from raincheck.pipelines.reading.providers import KEYS, KINDS, TARGETS, Flag, Name, Provider, general, provider_of
+from raincheck.models.targets import STANDARD_TARGETS
+from raincheck.pipelines.reading.providers import KEYS, KINDS, Flag, Name, Provider, general, provider_of
+from raincheck.pipelines.reading.settings import Column
 from raincheck.pipelines.reading.units import UNITS, squash, unit_named
 
 _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
@@ -109,7 +110,7 @@ def _find_layout(texts: tuple[str, ...], named: tuple[tuple[str, Column], ...]) 
     measurements = {name: found[name] for name in (*KINDS, *found) if name in found and name not in KEYS}
     own = provider is general() and _has_own_names(keys, measurements)
     if own:
-        kept = {name: match for name, match in measurements.items() if name in TARGETS or match.setting}
+        kept = {name: match for name, match in measurements.items() if name in STANDARD_TARGETS or match.setting}
         used = [*kept.values(), *(match for name, match in found.items() if name in KEYS)]
         others = other_columns(headers, used)
         measurements = kept | {name: match for name, match in others.items() if name not in (*kept, *ignored)}
@@ -121,7 +122,7 @@ def guidance_layout(texts: Sequence[str]) -> Layout:
     headers = tuple(map(parse_header, texts))
     keys = find_layout(texts, {}).keys
     targets: dict[str, Match] = {}
-    for name in TARGETS:
+    for name in STANDARD_TARGETS:
         if match := _best_match(name, [Name(header=squash(name))], headers, set()):
             targets[name] = match
     others = other_columns(headers, [*keys.values(), *targets.values()])
@@ -144,7 +145,7 @@ def columns_table(layout: Layout) -> str:
     keys = layout.keys if {"date", "year"} & set(layout.keys) else {"date": None} | layout.keys
     lines += [f"{name} = {quoted(match.header.text if match else 'HEADER')}" for name, match in keys.items()]
     stand_ins = [name for name in ("temp_mean", "wind_max") if name in layout.measurements and not layout.own]
-    for name in (*TARGETS, *stand_ins):
+    for name in (*STANDARD_TARGETS, *stand_ins):
         match = layout.measurements.get(name)
         unit = match.unit if match and match.unit in UNITS else KINDS[name].unit
         choices = ", ".join(each for each, known in UNITS.items() if known.base == KINDS[name].unit)
@@ -235,7 +236,7 @@ def _has_own_names(keys: dict[str, Match], measurements: dict[str, Match]) -> bo
     found = {name: match for name, match in measurements.items() if not match.setting}
     if "temp_mean" in found and not {"temp_max", "temp_min"} & set(found):
         return False  # a logger's file, whose "precipitation" and "wind" are in units of its own
-    targets = [name for name in found if name in TARGETS]
+    targets = [name for name in found if name in STANDARD_TARGETS]
     if not targets:  # a file of other measurements, to be joined with the targets' files
         return not measurements and "date" in keys and keys["date"].header.name == "date"
     ours = {name for name in targets if re.fullmatch(name + "(_.*)?" * bool(found[name].unit), found[name].header.name)}

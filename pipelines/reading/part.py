@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from raincheck.models.targets import STANDARD_TARGETS
 from raincheck.pipelines.errors import DataRefusedError
 from raincheck.pipelines.reading.dates import DAY, Stamps
 from raincheck.pipelines.reading.delimited import Table
 from raincheck.pipelines.reading.layout import Layout, quoted
-from raincheck.pipelines.reading.options import DateOrder, ReadingSettings
-from raincheck.pipelines.reading.providers import TARGETS
 from raincheck.pipelines.reading.rows import Rows, different, mistyped_years, read_rows
+from raincheck.pipelines.reading.settings import DateOrder, ReadingSettings
 from raincheck.pipelines.reading.units import Mask
 from raincheck.pipelines.reading.values import ColumnReading, Values, read_values
 
@@ -59,7 +59,9 @@ def read_part(table: Table, layout: Layout, settings: ReadingSettings, today: da
     columns = {each.reading.name: _masked(each)[order] for each in read}
     frame = pd.DataFrame({**{key: frame[key].array for key in ROW_KEYS}, **columns}, copy=False)
     if layout.provider.summary_rows:
-        frame = frame.dropna(subset=[name for name in TARGETS if name in frame], how="all").reset_index(drop=True)
+        frame = frame.dropna(subset=[name for name in STANDARD_TARGETS if name in frame], how="all").reset_index(
+            drop=True
+        )
     readings = {each.reading.name: each.reading for each in read}
     notes = _notes(table, layout, rows, faults, readings)
     return Part(table.name, layout, frame, timed, sub_daily, rows.stamps.order, readings, flagged, notes)
@@ -108,7 +110,7 @@ def _is_sub_daily(frame: pd.DataFrame) -> bool:
 def _needed(layout: Layout, sub_daily: bool) -> set[str]:
     """The columns that become targets, and those that the user named."""
     names = layout.measurements
-    needed = {name for name, match in names.items() if name in TARGETS or match.setting}
+    needed = {name for name, match in names.items() if name in STANDARD_TARGETS or match.setting}
     if not layout.own and "wind" not in names:
         needed.update([name for name in WIND_STAND_INS if name in names][:1])
     if sub_daily and not layout.own and not {"temp_max", "temp_min"} <= set(names):
@@ -146,9 +148,9 @@ def _notes(
                 )
             notes.append(f"Left out {count:,} row{'s' * (count > 1)} of {table.name} ({reason}), first {first}.")
     for name, match in layout.measurements.items():
-        if name in TARGETS and name not in read:
+        if name in STANDARD_TARGETS and name not in read:
             notes.append(f"The column {quoted(match.header.text)} holds words, so it was not read as {name}.")
-    if not layout.provider.signature and not layout.own and not set(TARGETS) <= set(read):
+    if not layout.provider.signature and not layout.own and not set(STANDARD_TARGETS) <= set(read):
         used = {match.position for match in (*layout.keys.values(), *layout.measurements.values())}
         if unread := [header.text for place, header in enumerate(layout.headers) if place not in used and header.key]:
             notes.append(f"Not read: {', '.join(map(quoted, unread[:20]))}. The [columns] setting can name them.")

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator
 
-from raincheck.pipelines.reading.options import DateOrder, UnitSystem
+from raincheck.pipelines.reading.settings import DateOrder, UnitSystem
 from raincheck.pipelines.section import Section
 
 
@@ -18,7 +18,6 @@ class Kind(NamedTuple):
     daily: str = "mean"  # how a day's readings become its value
 
 
-TARGETS = ("temp_max", "temp_min", "precipitation", "wind")
 KINDS = {
     "temp_max": Kind("°C", "max"),
     "temp_min": Kind("°C", "min"),

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from raincheck.models.targets import STANDARD_TARGETS
 from raincheck.pipelines.errors import DataRefusedError, SettingsError
 from raincheck.pipelines.reading import days, limits
 from raincheck.pipelines.reading.aggregation import column_readings, daily_parts, noted
@@ -20,10 +21,9 @@ from raincheck.pipelines.reading.delimited import Scan, Table
 from raincheck.pipelines.reading.heading import NoTableError
 from raincheck.pipelines.reading.joining import REVISIONS, join
 from raincheck.pipelines.reading.layout import Layout, columns_table, find_layout, quoted
-from raincheck.pipelines.reading.options import ReadingSettings
 from raincheck.pipelines.reading.part import FLAGGED, WIND_STAND_INS, Part, flag_rows, read_part
-from raincheck.pipelines.reading.providers import TARGETS
 from raincheck.pipelines.reading.rows import stray_days
+from raincheck.pipelines.reading.settings import ReadingSettings
 from raincheck.pipelines.reading.sources import find_files, public_name
 from raincheck.pipelines.reading.tables import frame_table, read_tables
 from raincheck.pipelines.reading.urls import secrets_hidden
@@ -182,7 +182,7 @@ def _with_targets(reading: Reading, parts: list[Part]) -> Reading:
             flagged=reading.flagged.replace({"column": {stand_in: "wind"}}),
             revisions=reading.revisions.replace({"column": {stand_in: "wind"}}),
         )
-    present = [name for name in TARGETS if name in reading.record]
+    present = [name for name in STANDARD_TARGETS if name in reading.record]
     if not present and not any(match.setting for part in parts for match in part.layout.measurements.values()):
         raise _unknown_columns(parts[0].name, parts[0].layout, "daily maximum or minimum temperature, rain or wind")
     observed = [name for name in present if reading.record[name].notna().any()]

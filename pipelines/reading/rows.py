@@ -16,8 +16,8 @@ from raincheck.pipelines.reading.dates import DAY, Stamps, Times, read_stamps
 from raincheck.pipelines.reading.delimited import Table
 from raincheck.pipelines.reading.layout import Layout, parse_header, quoted
 from raincheck.pipelines.reading.numbers import distinct, matching
-from raincheck.pipelines.reading.options import DateOrder
 from raincheck.pipelines.reading.providers import DATE_PARTS
+from raincheck.pipelines.reading.settings import DateOrder
 from raincheck.pipelines.reading.units import Mask
 
 ONLY_STATION = "station"

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from raincheck.models.targets import STANDARD_TARGETS
 from raincheck.pipelines.errors import DataRefusedError, SettingsError
 from raincheck.pipelines.reading.delimited import Table
 from raincheck.pipelines.reading.layout import Layout, Match, columns_table, quoted
 from raincheck.pipelines.reading.numbers import Numbers, matching, read_numbers
-from raincheck.pipelines.reading.options import ReadingSettings
-from raincheck.pipelines.reading.providers import KINDS, TARGETS
+from raincheck.pipelines.reading.providers import KINDS
+from raincheck.pipelines.reading.settings import ReadingSettings
 from raincheck.pipelines.reading.units import SYSTEMS, TENTHS, UNITS, Floats, Mask, convert, suggest_system, unit_named
 
 _COMMON_CODES = (-9999, -9999.9, -99999, -7999, -6999, -999, -999.9, -99.9, -99.99)
@@ -40,7 +41,7 @@ def read_values(table: Table, layout: Layout, data: Mask, needed: set[str], sett
     found = {name: _numbers(table, layout, name, data, name in needed, settings) for name in layout.measurements}
     numbers = {name: each for name, each in found.items() if each}
     stated = {name: _stated_unit(table, layout, name, each) for name, each in numbers.items()}
-    foreign = any(unit and unit != KINDS[name].unit for name, unit in stated.items() if name in TARGETS)
+    foreign = any(unit and unit != KINDS[name].unit for name, unit in stated.items() if name in STANDARD_TARGETS)
     ours = layout.own and not foreign and not _FOREIGN_UNITS.search("\n".join(table.preamble))
     units = {name: stated[name] or _implied_unit(layout, name, numbers[name], ours, settings) for name in numbers}
     to_convert = [name for name in numbers if name in needed and _base(layout, name) and _any(numbers[name], data)]
@@ -52,7 +53,7 @@ def read_values(table: Table, layout: Layout, data: Mask, needed: set[str], sett
 def _base(layout: Layout, name: str) -> str | None:
     """Our unit for the column. None for a user's own measurement, which stays as it is."""
     unit = KINDS[name].unit if name in KINDS else ""
-    if name in TARGETS or (layout.measurements[name].setting and unit in SYSTEMS["metric"]):
+    if name in STANDARD_TARGETS or (layout.measurements[name].setting and unit in SYSTEMS["metric"]):
         return unit
     return None if layout.own or layout.measurements[name].setting else unit or None
 
@@ -184,8 +185,8 @@ def _without_codes(values: Floats, layout: Layout, name: str) -> Floats:
     """Our own layout has no missing codes: there, validation lists a −9999 as the impossible value that it is."""
     match = layout.measurements[name]
     codes = [*match.meaning.missing, *layout.provider.missing, *(match.setting.missing if match.setting else ())]
-    if name not in TARGETS or not layout.own:
-        codes += [*_COMMON_CODES, *(_HIGH_CODES if name in TARGETS else ())]
+    if name not in STANDARD_TARGETS or not layout.own:
+        codes += [*_COMMON_CODES, *(_HIGH_CODES if name in STANDARD_TARGETS else ())]
     if match.meaning.trace is not None:
         values = np.where(values == match.meaning.trace, 0.0, values)
     return np.where(np.isin(values, codes), np.nan, values) if codes else values

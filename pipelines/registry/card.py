@@ -2,10 +2,11 @@
 
 from raincheck.pipelines.registry.gate import Decision
 from raincheck.pipelines.reporting import markdown
-from raincheck.pipelines.reporting.tables import set_aside_lines, skill_table, some
+from raincheck.pipelines.reporting.tables import set_aside_lines, skill_table
 from raincheck.pipelines.scoring.scores import Scores
 from raincheck.pipelines.training.candidate import Candidate
 from raincheck.pipelines.validation.report import QualityReport
+from raincheck.pipelines.wording import some
 
 # MLflow's limit on a description.
 MAX_LENGTH = 5000

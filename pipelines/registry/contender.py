@@ -45,7 +45,7 @@ class Contender:
     number: int
     facts: Facts
     forecast: ForecastCall
-    reference: pd.DataFrame | None = None  # from the registry: a sample of the record that it was trained on
+    reference: bytes | None = None  # from the registry: a sample of the record that it was trained on, as Parquet
 
 
 def shortfalls(champion: Facts, challenger: Facts) -> list[str]:

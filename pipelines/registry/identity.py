@@ -1,15 +1,18 @@
 """Whether a record is the one that a version was trained on, and not another place or other units."""
 
 from collections.abc import Sequence
+from io import BytesIO
 
 import numpy as np
 import pandas as pd
 
+from raincheck.expectations.series import Array, station_slices
 from raincheck.pipelines.errors import DataRefusedError
 from raincheck.pipelines.inputs import Inputs
 from raincheck.pipelines.job import Job
 from raincheck.pipelines.registry.contender import Contender
 
+KEYS = ["station", "date"]
 REFERENCE_ROWS = 40_000
 REFERENCE_DAYS = 400
 LATEST_DAYS = 60
@@ -23,7 +26,7 @@ def reference_days(record: pd.DataFrame, targets: Sequence[str]) -> pd.DataFrame
     dates = np.sort(record["date"].unique())
     count = max(REFERENCE_DAYS, REFERENCE_ROWS // record["station"].nunique())
     spread = dates[np.linspace(0, len(dates) - 1, count).astype(int)]
-    return record.loc[record["date"].isin([*spread, *dates[-LATEST_DAYS:]]), ["station", "date", *targets]]
+    return record.loc[record["date"].isin([*spread, *dates[-LATEST_DAYS:]]), [*KEYS, *targets]]
 
 
 def without_strangers(job: Job, inputs: Inputs, champion: Contender | None) -> Inputs:
@@ -33,19 +36,16 @@ def without_strangers(job: Job, inputs: Inputs, champion: Contender | None) -> I
     return inputs.without({station: f"not the champion's record: {why}" for station, why in found.items()})
 
 
-def strangers(record: pd.DataFrame, reference: pd.DataFrame, name: str) -> dict[str, str]:
+def strangers(record: pd.DataFrame, reference: bytes, name: str) -> dict[str, str]:
     """The stations that are not who their id says, each with the evidence. Refuses the record if most are."""
-    known = pd.Index(record["station"].unique()).intersection(reference["station"].unique())
     found: dict[str, str] = {}
-    for target in reference.columns.drop(["station", "date"]).intersection(record.columns):
-        ours, theirs = (table[["station", "date", target]].dropna() for table in (record, reference))
-        revised = _revised_share(ours, theirs, target)
-        for station, share in revised[revised > 0.5].items():
-            found.setdefault(station, f"its {target} differs on {share:.0%} of the days that both cover")
-        if target != "precipitation":  # A drought or one storm is as far from normal as another place is.
-            for station in _foreign_climate(ours[~ours["station"].isin(revised.index)], theirs, target):
-                found.setdefault(station, f"its {target} is far outside the climate that the champion knows")
-    if len(found) * 2 > len(known) or known.empty:
+    known = 0
+    for rows in station_slices(pd.factorize(record["station"])[0]):
+        ours = record.iloc[rows]
+        theirs = pd.read_parquet(BytesIO(reference), filters=[("station", "in", ours["station"].unique().tolist())])
+        known += theirs["station"].nunique()
+        found |= _unlike(ours, theirs)
+    if len(found) * 2 > known or not known:
         cause = next((f"at {station}, {why}" for station, why in found.items()), "they have no station in common")
         raise DataRefusedError(
             f"This is not the record that the champion of {name} was trained on: {cause}. "
@@ -55,12 +55,27 @@ def strangers(record: pd.DataFrame, reference: pd.DataFrame, name: str) -> dict[
     return found
 
 
-def _revised_share(ours: pd.DataFrame, theirs: pd.DataFrame, target: str) -> pd.Series:
+def _unlike(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, str]:
+    found: dict[str, str] = {}
+    targets = theirs.columns.drop(KEYS).intersection(ours.columns)
+    both = ours.merge(theirs, on=KEYS, suffixes=("", "_was"))
+    tolerance = SAME_VALUE * theirs.groupby("station")[targets].std().reindex(both["station"])
+    for target in targets:
+        revised = _revised_share(both["station"], both[target], both[f"{target}_was"], tolerance[target].to_numpy())
+        for station, share in revised[revised > 0.5].items():
+            found.setdefault(station, f"its {target} differs on {share:.0%} of the days that both cover")
+        if target != "precipitation":  # A drought or one storm is as far from normal as another place is.
+            unmatched = ours.loc[~ours["station"].isin(revised.index), [*KEYS, target]]
+            for station in _foreign_climate(unmatched.dropna(), theirs[[*KEYS, target]].dropna(), target):
+                found.setdefault(station, f"its {target} is far outside the climate that the champion knows")
+    return found
+
+
+def _revised_share(station: pd.Series, now: pd.Series, before: pd.Series, tolerance: Array) -> pd.Series:
     """By station with enough days in common: the share of them on which the value is another."""
-    both = ours[ours["date"].isin(theirs["date"].unique())].merge(theirs, on=["station", "date"], suffixes=("", "_was"))
-    both = both[(both[target] != 0) | (both[f"{target}_was"] != 0)]  # Dry days agree anywhere, in any unit.
-    tolerance = SAME_VALUE * theirs.groupby("station")[target].std().reindex(both["station"]).to_numpy()
-    differs = ((both[target] - both[f"{target}_was"]).abs() > tolerance).groupby(both["station"])
+    change = (now - before).abs()
+    telling = change.notna() & ((now != 0) | (before != 0))  # Dry days agree anywhere, in any unit.
+    differs = (change > tolerance)[telling].groupby(station[telling])
     return differs.mean()[differs.size() >= MIN_SHARED_DAYS]
 
 

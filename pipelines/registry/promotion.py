@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 from mlflow.entities import Run
 
+from raincheck.models.levels import QUANTILES
 from raincheck.pipelines.job import Job
 from raincheck.pipelines.progress import report_progress
 from raincheck.pipelines.registry.card import model_card
@@ -13,7 +14,6 @@ from raincheck.pipelines.registry.gate import Decision, Verdict
 from raincheck.pipelines.registry.history import current_champion, move_champion, moves, settled_champion
 from raincheck.pipelines.registry.store import Registry
 from raincheck.pipelines.registry.versions import DamagedVersionError, load_version
-from raincheck.pipelines.scoring.metrics import QUANTILES
 from raincheck.pipelines.scoring.scores import Scores
 from raincheck.pipelines.training.candidate import Candidate
 from raincheck.pipelines.training.data import TrainingData

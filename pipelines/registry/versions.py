@@ -1,48 +1,19 @@
-"""Putting a trained model into the registry, and getting it back."""
+"""Getting a version back from the registry, unless it has been damaged."""
 
 import hashlib
-import shutil
-from importlib.metadata import version as installed
 from pathlib import Path
 
 import mlflow.pyfunc
-import pandas as pd
-from mlflow.entities import Run
-from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
-from mlflow.types.schema import AnyType
 
-from raincheck import models
 from raincheck.pipelines.errors import RaincheckError
-from raincheck.pipelines.files import read_table, write_table
 from raincheck.pipelines.registry.contender import Contender, Facts
-from raincheck.pipelines.registry.identity import reference_days
 from raincheck.pipelines.registry.store import Registry
-from raincheck.pipelines.scoring.drift import day1_error_share
-from raincheck.pipelines.scoring.metrics import QUANTILES
-from raincheck.pipelines.scoring.scores import Scores
-from raincheck.pipelines.training.candidate import Candidate
 
 CONTENTS = "artifacts/version"
 
 
 class DamagedVersionError(RaincheckError):
     """A version's files are not what was registered."""
-
-
-def register(registry: Registry, run: Run, candidate: Candidate, record: pd.DataFrame, scores: Scores) -> int:
-    """The version appears only once its files are whole."""
-    run_id = run.info.run_id
-    with registry.workspace.scratch() as scratch:
-        model = _package(candidate, record, scores, scratch)
-        registry.client.log_artifacts(run_id, str(model), "model")
-        registry.create_model()
-        tags = {"checksum": _checksum(model), "trained_through": str(candidate.facts.trained_through)}
-        source = f"{run.info.artifact_uri}/model"
-        number = int(registry.client.create_model_version(registry.name, source, run_id, tags).version)
-    registry.client.log_text(run_id, str(number), f"model/{CONTENTS}/number.json")
-    registry.client.set_registered_model_alias(registry.name, "challenger", str(number))
-    return number
 
 
 def load_version(registry: Registry, number: int) -> Contender:
@@ -57,54 +28,14 @@ def load_version(registry: Registry, number: int) -> Contender:
         raise damaged
     with registry.workspace.scratch() as scratch:
         model = registry.download(entry.run_id, "model", scratch)
-        if _checksum(model) != entry.tags["checksum"]:
+        if checksum(model) != entry.tags["checksum"]:
             raise damaged
         facts = Facts.model_validate_json((model / CONTENTS / "facts.json").read_bytes())
         loaded = mlflow.pyfunc.load_model(str(model), suppress_warnings=True).unwrap_python_model()
-        return Contender(number, facts, loaded.forecast, read_table(model / CONTENTS / "reference.parquet"))
+        return Contender(number, facts, loaded.forecast, (model / CONTENTS / "reference.parquet").read_bytes())
 
 
-def _package(candidate: Candidate, record: pd.DataFrame, scores: Scores, scratch: Path) -> Path:
-    contents = scratch / "version"
-    shutil.copytree(Path(models.__file__).parent, contents / "code", ignore=shutil.ignore_patterns("__pycache__"))
-    candidate.final.forecaster.save(contents / "final")
-    candidate.holdout.forecaster.save(contents / "holdout")
-    facts = candidate.facts.model_copy(update={"day1_error_share": day1_error_share(scores, candidate.facts)})
-    (contents / "facts.json").write_text(facts.model_dump_json(indent=1), encoding="utf-8")
-    write_table(contents / "reference.parquet", reference_days(record, candidate.facts.target_names))
-    mlflow.pyfunc.save_model(
-        str(scratch / "model"),
-        python_model=str(Path(__file__).with_name("entry.py")),
-        artifacts={"version": str(contents)},
-        signature=_signature(candidate),
-        # Without its local part, such as +cpu, which no index serves.
-        pip_requirements=[
-            f"{name}=={installed(name).split('+')[0]}" for name in ("mlflow", "numpy", "pandas", "torch")
-        ],
-    )
-    return scratch / "model"
-
-
-def _signature(candidate: Candidate) -> ModelSignature:
-    forecaster = candidate.final.forecaster
-    numbers = dict.fromkeys([*candidate.facts.target_names, *forecaster.inputs, *forecaster.guidance_columns])
-    # Days are of any type, and the version parses them. As `datetime`, MLflow would guess what 02/01/2024 means.
-    inputs = [
-        ColSpec("string", "station", required=False),
-        ColSpec(AnyType(), "date"),
-        ColSpec(AnyType(), "issued", required=False),
-        *(ColSpec("double", name, required=False) for name in numbers),
-    ]
-    outputs = {"station": "string", "issued": "datetime", "date": "datetime", "lead": "long", "target": "string"}
-    outputs |= {"unit": "string", **dict.fromkeys(["mean", *QUANTILES], "double"), "model_version": "long"}
-    return ModelSignature(
-        Schema(list(inputs)),
-        Schema([ColSpec(kind, name) for name, kind in outputs.items()]),
-        ParamSchema([ParamSpec("today", "string", "")]),
-    )
-
-
-def _checksum(model: Path) -> str:
+def checksum(model: Path) -> str:
     """Of what loading reads, less the version's number, which is known only afterwards."""
     files = [model / "MLmodel", model / "entry.py", *(model / CONTENTS).rglob("*")]
     digest = hashlib.sha256()

@@ -23,6 +23,7 @@ from raincheck.pipelines.scoring.bulletin import Bulletin
 from raincheck.pipelines.scoring.scores import Scores
 from raincheck.pipelines.scoring.verification import lately, live_scores
 from raincheck.pipelines.validation.report import QualityReport
+from raincheck.pipelines.wording import some
 
 Loaded = TypeVar("Loaded")
 
@@ -30,7 +31,7 @@ Loaded = TypeVar("Loaded")
 def write_report(job: Job) -> Path:
     status = read_status(job)
     if status.versions.empty:
-        others = tables.some(status.other_names, ", ")
+        others = some(status.other_names, ", ")
         advice = f"This workspace has: {others}. Choose with --name." if others else "`raincheck run DATA` trains one."
         raise RaincheckError(f"There is nothing to report: no model is trained under the name {status.name}. {advice}")
     # With no champion, the newest version is the one that awaits a reviewer.
@@ -66,7 +67,7 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"picture": _picture, "grouped": "{:,}".format, "day": _day, "percent": _percent}
+    pages.filters |= {"picture": _picture, "some": some, "grouped": "{:,}".format, "day": _day, "percent": _percent}
     pages.globals |= {
         "tables": tables,
         "parts": report_tables,

@@ -1,12 +1,8 @@
 """Results as small tables of text, worded alike in the terminal, MLflow, Prefect and the report."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
 from raincheck.pipelines.scoring.scores import target_order
-
-NAMED = 5
 
 
 def skill_table(skill: pd.DataFrame) -> pd.DataFrame:
@@ -60,12 +56,6 @@ def brier_table(event_skill: pd.DataFrame) -> pd.DataFrame:
             "Brier skill": _text(rows["brier_skill"], "{:+.0%}"),
         }
     )
-
-
-def some(names: Iterable[str], separator: str = "; ") -> str:
-    """The first few, and a count of the rest."""
-    names = list(names)
-    return separator.join(names[:NAMED]) + (f"{separator}and {len(names) - NAMED:,} more" if len(names) > NAMED else "")
 
 
 def set_aside_lines(set_aside: pd.DataFrame) -> list[str]:

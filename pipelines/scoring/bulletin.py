@@ -8,8 +8,8 @@ import pandas as pd
 from pydantic import BaseModel
 
 from raincheck.pipelines.files import Location, read_table, write_table, write_whole
-from raincheck.pipelines.reporting.tables import some
 from raincheck.pipelines.validation.report import QualityReport
+from raincheck.pipelines.wording import some
 
 
 class Heading(BaseModel, frozen=True):

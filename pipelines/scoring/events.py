@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from raincheck.pipelines.scoring.metrics import LEVELS, QUANTILES
+from raincheck.models.levels import QUANTILES
+from raincheck.pipelines.scoring.metrics import LEVELS
 from raincheck.pipelines.settings import Event
 
 CASE = ["station", "issued", "date", "lead"]

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pandas as pd
 
 from raincheck.models.issuing import SILENT_DAYS, plan_issue
+from raincheck.models.levels import QUANTILES
 from raincheck.pipelines.errors import DataRefusedError, RaincheckError
 from raincheck.pipelines.inputs import Inputs
 from raincheck.pipelines.job import Job
@@ -13,10 +14,9 @@ from raincheck.pipelines.registry.contender import Contender
 from raincheck.pipelines.registry.history import current_champion
 from raincheck.pipelines.registry.store import Registry
 from raincheck.pipelines.registry.versions import load_version
-from raincheck.pipelines.reporting.tables import some
 from raincheck.pipelines.scoring.bulletin import Bulletin, Heading
 from raincheck.pipelines.scoring.events import CASE, event_probabilities
-from raincheck.pipelines.scoring.metrics import QUANTILES
+from raincheck.pipelines.wording import some
 
 RECENT_DAYS = 21
 

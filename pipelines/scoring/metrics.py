@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-PERCENTS = (5, *range(10, 100, 10), 95)
-QUANTILES = [f"q{percent:02}" for percent in PERCENTS]
+from raincheck.models.levels import DECILES, PERCENTS, QUANTILES
+
 LEVELS = np.array(PERCENTS) / 100
 EDGES = np.array([0, *(LEVELS[1:] + LEVELS[:-1]) / 2, 1])  # of the probability that each quantile stands for
-DECILES = slice(1, -1)
 METRICS = ["crps", "mae", "mse", "coverage"]
 
 

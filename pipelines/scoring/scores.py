@@ -6,10 +6,12 @@ from typing import Self
 
 import pandas as pd
 
+from raincheck.models.levels import QUANTILES
+from raincheck.models.targets import target_rank
 from raincheck.pipelines.files import Location, read_table, write_table
 from raincheck.pipelines.scoring.events import event_probabilities
-from raincheck.pipelines.scoring.metrics import METRICS, QUANTILES, case_errors, with_observations
-from raincheck.pipelines.settings import STANDARD_TARGETS, Event
+from raincheck.pipelines.scoring.metrics import METRICS, case_errors, with_observations
+from raincheck.pipelines.settings import Event
 
 RELIABILITY_BINS = 10
 
@@ -109,8 +111,7 @@ class Scores:
 
 
 def target_order(names: pd.Index) -> pd.Index:
-    """A sort key: the standard targets as people expect them, then the rest."""
-    return names.map(lambda name: (*STANDARD_TARGETS, name).index(name))
+    return names.map(target_rank)
 
 
 def _means(sums: pd.DataFrame, by: Sequence[str], columns: list[str]) -> pd.DataFrame:

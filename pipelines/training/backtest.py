@@ -62,7 +62,7 @@ def _train_once(inputs: Inputs, settings: Settings, day: pd.Timestamp) -> Iterat
     data = TrainingData.of(inputs.validated.until(day), inputs.guidance)
     search = search_recipes(make_windows(data, settings), settings)
     report_progress("Fitting")
-    yield fit_lesson(data.whole(), search, settings).forecaster, 1, "The only training."
+    yield fit_lesson(data.whole, search, settings).forecaster, 1, "The only training."
 
 
 def _replay(inputs: Inputs, settings: Settings, days: pd.DatetimeIndex) -> Iterator[tuple[Forecaster, int, str]]:
@@ -77,7 +77,7 @@ def _replay(inputs: Inputs, settings: Settings, days: pd.DatetimeIndex) -> Itera
         candidate = fit_candidate(data, search_recipes(make_windows(data, settings), settings), settings)
         challenger = candidate.numbered(number)
         rival = None if champion is None else champion.numbered(version)
-        verdict = verdict_on(challenger, evaluate(challenger, data, {}), rival, data)
+        verdict = verdict_on(challenger, evaluate(challenger, data, {}).scores, rival, data)
         stand_in = champion is None and not verdict.passed
         if champion is None or verdict.passed:
             champion, version = candidate, number

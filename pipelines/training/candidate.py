@@ -1,5 +1,6 @@
 """The steps from training data to a model that can be judged. Training and backtests take the same ones."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +21,7 @@ from raincheck.pipelines.training.threads import side_by_side
 
 # Past this, two fits at once would double a peak of memory that is already a gigabyte.
 SIDE_BY_SIDE_ROWS = 3_000_000
-SCALE_STATION_DAYS = 2_000
+SCALE_STATION_DAYS, SCALE_STATIONS = 2_000, 150
 # In the target's unit. A desert's climatology can be perfect for months, which would give its rain all the weight.
 MIN_SCALE = 0.05
 
@@ -43,8 +44,8 @@ class Candidate:
 
 def make_windows(data: TrainingData, settings: Settings) -> Folds:
     report_progress("Making windows")
-    lesson = data.before_holdout()
-    return prepare_folds(lesson.record, lesson.targets, lesson.guidance, settings.model)
+    lesson = data.before_holdout
+    return prepare_folds(lesson.record(), lesson.targets, lesson.guidance(), settings.model)
 
 
 def search_recipes(
@@ -56,14 +57,15 @@ def search_recipes(
 
 
 def fit_lesson(lesson: Lesson, search: Search, settings: Settings) -> Fit:
-    return fit(lesson.record, lesson.targets, lesson.guidance, search.recipe, settings.seed)
+    return fit(lesson.record(), lesson.targets, lesson.guidance(), search.recipe, settings.seed)
 
 
 def fit_candidate(data: TrainingData, search: Search, settings: Settings) -> Candidate:
     report_progress("Fitting")
-    whole, earlier = data.whole(), data.before_holdout()
     each = side_by_side if len(data.record) < SIDE_BY_SIDE_ROWS else map
-    final_fit, holdout_fit = each(partial(fit_lesson, search=search, settings=settings), [whole, earlier])
+    final_fit, holdout_fit = each(
+        partial(fit_lesson, search=search, settings=settings), [data.whole, data.before_holdout]
+    )
     final, holdout = final_fit.forecaster, holdout_fit.forecaster
     offered = [*data.record.columns[2:], *(_guided(data.guidance.columns[3:]) if data.guidance is not None else ())]
     facts = Facts(
@@ -78,7 +80,7 @@ def fit_candidate(data: TrainingData, search: Search, settings: Settings) -> Can
         trained_through=final.trained_through.date(),
         holdout_from=data.holdout_from.date(),
         scales=_scales(final, data),
-        shifts=whole.shifts,
+        shifts=data.whole.shifts,
     )
     return Candidate(final_fit, holdout_fit, search, facts)
 
@@ -88,9 +90,10 @@ def _guided(columns: Sequence[str]) -> list[str]:
 
 
 def _scales(forecaster: Forecaster, data: TrainingData) -> dict[str, float]:
-    """Climatology's CRPS by target, on an even sample of the last three years of training days."""
-    days = data.days[-3 * 365 : -1]
-    issued = days[:: max(1, len(days) // max(12, SCALE_STATION_DAYS // len(forecaster.stations)))]
-    climatology = forecaster.forecast(data.record, issued, method="climatology")
-    crps = Scores.of(climatology, "climatology", data.record, {}).means(["target"]).set_index("target")["crps"]
+    """Climatology's CRPS by target, on an even sample of the stations and of the last three years of training days."""
+    stations = forecaster.stations[:: math.ceil(len(forecaster.stations) / SCALE_STATIONS)]
+    record, days = data.record[data.record["station"].isin(stations)], data.days[-3 * 365 : -1]
+    issued = days[:: max(1, len(days) // (SCALE_STATION_DAYS // len(stations)))]
+    climatology = forecaster.forecast(record, issued, method="climatology")
+    crps = Scores.of(climatology, "climatology", record, {}).means(["target"]).set_index("target")["crps"]
     return {target.name: max(float(crps.get(target.name, 1.0)), MIN_SCALE) for target in forecaster.targets}

@@ -21,24 +21,27 @@ MIN_DAYS_BEFORE_HOLDOUT = 30
 
 @dataclass(frozen=True)
 class Lesson:
-    """The arguments of one fit."""
+    """What one fit learns from. Its part of the record is a large copy, which is made only when it is asked for."""
 
-    record: pd.DataFrame
+    whole_record: pd.DataFrame
+    last_day: pd.Timestamp
     targets: tuple[Target, ...]
-    guidance: pd.DataFrame | None
-    shifts: tuple[Shift, ...]
+    whole_guidance: pd.DataFrame | None
 
-    @classmethod
-    def of(cls, record: pd.DataFrame, targets: tuple[Target, ...], guidance: pd.DataFrame | None) -> "Lesson":
-        if guidance is not None:
-            guidance = guidance[guidance["issued"] <= record["date"].max()]
-        shifts = find_shifts(record)
-        return cls(
-            homogenised(record, shifts),
-            targets,
-            None if guidance is None or guidance.empty else guidance,
-            tuple(shifts),
-        )
+    @cached_property
+    def shifts(self) -> tuple[Shift, ...]:
+        return tuple(find_shifts(self._days()))
+
+    def record(self) -> pd.DataFrame:
+        return homogenised(self._days(), self.shifts)
+
+    def guidance(self) -> pd.DataFrame | None:
+        if self.whole_guidance is None:
+            return None
+        return self.whole_guidance[self.whole_guidance["issued"] <= self.last_day]
+
+    def _days(self) -> pd.DataFrame:
+        return self.whole_record[self.whole_record["date"] <= self.last_day]
 
 
 @dataclass(frozen=True)
@@ -64,13 +67,15 @@ class TrainingData:
     def holdout_from(self) -> pd.Timestamp:
         return self.days[-min(HOLDOUT_DAYS, int(HOLDOUT_SHARE * len(self.days)))]
 
+    @cached_property
     def whole(self) -> Lesson:
-        return Lesson.of(self.record[self.record["date"] <= self.days[-1]], self.validated.targets, self.guidance)
+        return Lesson(self.record, self.days[-1], self.validated.targets, self.guidance)
 
+    @cached_property
     def before_holdout(self) -> Lesson:
-        record = self.record[self.record["date"] < self.holdout_from]
-        targets = [one for one in self.validated.targets if record[one.name].count() >= MIN_DAYS_BEFORE_HOLDOUT]
-        return Lesson.of(record, tuple(targets) or self.validated.targets, self.guidance)
+        earlier, targets = self.record["date"] < self.holdout_from, self.validated.targets
+        observed = tuple(one for one in targets if self.record[one.name][earlier].count() >= MIN_DAYS_BEFORE_HOLDOUT)
+        return Lesson(self.record, self.record["date"][earlier].max(), observed or targets, self.guidance)
 
     @cached_property
     def fingerprint(self) -> str:

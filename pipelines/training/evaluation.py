@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 import pandas as pd
@@ -20,23 +21,26 @@ STATION_DAYS_AT_ONCE = 10_000
 GATE_BASELINES = ("persistence", "climatology", "guidance", "corrected_guidance")
 
 
-def evaluate(challenger: Contender, data: TrainingData, events: Mapping[str, Event]) -> Scores:
+@dataclass(frozen=True)
+class Evaluation:
+    scores: Scores
+    sample: pd.DataFrame  # to draw: the day-1 forecasts of the station that reported most, with `observed`
+
+
+def evaluate(challenger: Contender, data: TrainingData, events: Mapping[str, Event]) -> Evaluation:
     report_progress("Evaluating")
-    return Scores.join(
-        Scores.of(challenger.forecast(record, issued, data.guidance, "holdout", method), method, record, events)
-        for record, issued in _batches(challenger, data, challenger.facts.holdout_from)
-        for method in challenger.facts.methods
-    )
-
-
-def sample_forecasts(challenger: Contender, data: TrainingData, station: str) -> pd.DataFrame:
-    """One station's day-1 forecasts over the holdout, with `observed`."""
-    tables = (
-        challenger.forecast(record, issued, data.guidance, "holdout", "model")
-        for record, issued in _batches(challenger, data, challenger.facts.holdout_from)
-    )
-    table = pd.concat(table[(table["station"] == station) & (table["lead"] == 1)] for table in tables)
-    return with_observations(table, data.record[data.record["station"] == station]).reset_index(drop=True)
+    facts = challenger.facts
+    holdout = data.record[data.record["date"] >= pd.Timestamp(facts.holdout_from)]
+    station = holdout.groupby("station")[facts.target_names].count().sum(axis="columns").idxmax()
+    scores, samples = [], []
+    for record, issued in _batches(challenger, data, facts.holdout_from):
+        for method in facts.methods:
+            table = challenger.forecast(record, issued, data.guidance, "holdout", method)
+            scores.append(Scores.of(table, method, holdout, events))
+            if method == "model":
+                samples.append(table[(table["station"] == station) & (table["lead"] == 1)])
+        scores = [Scores.join(scores)]  # so that each station has one row, not one a batch
+    return Evaluation(scores[0], with_observations(pd.concat(samples, ignore_index=True), holdout))
 
 
 def verdict_on(

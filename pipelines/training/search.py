@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,22 +11,22 @@ from typing import Any
 import numpy as np
 import optuna
 import pandas as pd
-from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
+from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from raincheck.models.examples import Examples
 from raincheck.models.folds import Folds, make_folds
-from raincheck.models.learning import Effort, learn
 from raincheck.models.recipe import Recipe
 from raincheck.models.targets import Target
 from raincheck.pipelines.errors import SettingsError
-from raincheck.pipelines.training.journal import open_study
-from raincheck.pipelines.training.options import CLASSIC, LONGEST_SEARCHED_WINDOW, ModelSettings, SearchSettings
+from raincheck.pipelines.training.settings import CLASSIC, LONGEST_SEARCHED_WINDOW, ModelSettings, SearchSettings
+from raincheck.pipelines.training.space import recipe_with, search_space
+from raincheck.pipelines.training.studies import open_study
 from raincheck.pipelines.training.threads import one_thread, side_by_side
+from raincheck.pipelines.training.trial import Attempt, Outcome, run_trial
 
 BATCH = 4
 RANDOM_TRIALS = 8
-EFFORT = Effort(epoch_cases=2_000, judged_cases=600)
 UNPRUNED_EPOCHS = 1
 # The best of many trials must beat the default by this many standard errors, and by this share of its score.
 STANDARD_ERRORS = 2.5
@@ -42,17 +41,6 @@ class Search:
     importance: dict[str, float]
 
 
-@dataclass(frozen=True)
-class Attempt:
-    """A trial to run. With the examples, it is all that a worker needs."""
-
-    number: int
-    recipe: Recipe
-    seed: int
-    bars: list[float]
-
-
-Outcome = dict[str, Any]
 Mapper = Callable[[Callable[[Attempt], Outcome], list[Attempt]], Iterable[Outcome]]
 
 
@@ -83,7 +71,7 @@ def tune(
 ) -> Search:
     """`map_trials(function, attempts)` runs one batch, like `map`, and may give the outcomes in any order."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    default, space = model.recipe(), _space(model, search, folds.examples.targets)
+    default, space = model.recipe(), search_space(model, search, folds.examples.targets)
     if model.preset or not space or not search.trials or not model.epochs:
         return Search(default, True, pd.DataFrame(columns=["number", "state", "score", "seconds"]), {})
 
@@ -97,7 +85,7 @@ def tune(
         if start == 0:
             proposals[0] = {}
         bars = _pruning_bars(earlier, default.epochs)
-        attempts = [Attempt(n, _with(default, proposals[n]), seed, bars) for n in numbers if n not in finished]
+        attempts = [Attempt(n, recipe_with(default, proposals[n]), seed, bars) for n in numbers if n not in finished]
         attempts.sort(key=lambda attempt: -len(attempt.recipe.widths) * attempt.recipe.window)
         for outcome in map_trials(partial(run_trial, folds.examples), attempts):
             finished[outcome["number"]] = trial = _trial(outcome, proposals[outcome["number"]], space)
@@ -108,52 +96,8 @@ def tune(
     trials = [finished[number] for number in range(search.trials)]
     best = min(trials, key=lambda trial: trial.user_attrs["score"])
     better = _beats(best, trials[0])
-    recipe = _with(default, best.params) if better else default
+    recipe = recipe_with(default, best.params) if better else default
     return Search(recipe, not better, _table(trials, default, space), _importance(trials, seed))
-
-
-@one_thread()
-def run_trial(examples: Examples, attempt: Attempt) -> Outcome:
-    started = time.perf_counter()
-    learned = learn(examples, attempt.recipe, attempt.seed, EFFORT, attempt.bars)
-    # The untrained network scores the same in every trial, so it would hide their differences.
-    trained = learned.epochs[1:] or learned.epochs
-    best = min(trained, key=lambda epoch: epoch.score)
-    return {
-        "number": attempt.number,
-        "pruned": learned.pruned,
-        "score": best.score,
-        "by_period": best.by_period,
-        "best_by_epoch": np.fmin.accumulate([epoch.score for epoch in trained]).tolist(),
-        "seconds": time.perf_counter() - started,
-    }
-
-
-def _space(model: ModelSettings, search: SearchSettings, targets: Sequence[Target]) -> dict[str, BaseDistribution]:
-    """What the settings leave open."""
-    space: dict[str, BaseDistribution] = {}
-    if model.widths is None:
-        space |= {"depth": IntDistribution(*search.depth, log=True), "width": IntDistribution(*search.width, log=True)}
-    if model.window is None:
-        space["window"] = IntDistribution(*search.window, log=True)
-    if model.dropout is None:
-        space["dropout"] = FloatDistribution(*search.dropout)
-    if model.learning_rate is None:
-        space["learning_rate"] = FloatDistribution(*search.learning_rate, log=True)
-    for target in targets:
-        if target.name not in model.loss_weights and len(targets) > 1:
-            space[f"weight_{target.name}"] = FloatDistribution(*search.loss_weight, log=True)
-    return space
-
-
-def _with(default: Recipe, parameters: dict[str, Any]) -> Recipe:
-    changes: dict[str, Any] = {
-        name: parameters[name] for name in ("window", "dropout", "learning_rate") if name in parameters
-    }
-    if "depth" in parameters:
-        changes["widths"] = (parameters["width"],) * parameters["depth"]
-    weights = {name.removeprefix("weight_"): value for name, value in parameters.items() if name.startswith("weight_")}
-    return replace(default, loss_weights=default.loss_weights | weights, **changes)
 
 
 def _study_of(trials: list[FrozenTrial], sampler: optuna.samplers.BaseSampler | None = None) -> optuna.Study:

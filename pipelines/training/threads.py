@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import torch
 
-Job = TypeVar("Job")
+Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
 
@@ -25,9 +25,9 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def side_by_side(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def side_by_side(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> Iterator[Result]:
     """Like `map`, on as many threads as the container's CPU quota allows."""
     from joblib import cpu_count
 
     with one_thread(), ThreadPoolExecutor(cpu_count()) as pool:
-        yield from pool.map(work, jobs)
+        yield from pool.map(work, pieces)

@@ -11,17 +11,16 @@ from raincheck.pipelines.progress import report_progress
 from raincheck.pipelines.registry.store import Registry
 from raincheck.pipelines.reporting.plots import training_plots
 from raincheck.pipelines.scoring.metrics import METRICS
-from raincheck.pipelines.scoring.scores import Scores
 from raincheck.pipelines.training.candidate import Candidate
 from raincheck.pipelines.training.data import TrainingData
-from raincheck.pipelines.training.evaluation import sample_forecasts
+from raincheck.pipelines.training.evaluation import Evaluation
 
 
 def log_training(
-    registry: Registry, run: Run, job: Job, data: TrainingData, candidate: Candidate, scores: Scores
+    registry: Registry, run: Run, job: Job, data: TrainingData, candidate: Candidate, evaluation: Evaluation
 ) -> None:
     report_progress("Logging to MLflow")
-    facts = candidate.facts
+    facts, scores = candidate.facts, evaluation.scores
     by_lead = scores.means().query("method == 'model'").set_index("lead")
     registry.log(
         run,
@@ -48,10 +47,8 @@ def log_training(
         # These settings may be URLs with a token in them.
         public = job.settings.model_dump_json(indent=1, exclude={"data", "guidance", "forecasts", "dask"})
         (folder / "settings.json").write_text(public, encoding="utf-8")
-        stations = scores.station_skill()["station"]
-        sample = sample_forecasts(candidate.numbered(0), data, stations.iloc[len(stations) // 2])
         (folder / "plots").mkdir()
-        for name, picture in training_plots(candidate.final, candidate.search, scores, sample).items():
+        for name, picture in training_plots(candidate.final, candidate.search, scores, evaluation.sample).items():
             (folder / "plots" / f"{name}.png").write_bytes(picture)
         registry.client.log_artifacts(run.info.run_id, str(folder))
 

@@ -37,11 +37,6 @@ class _Flags(NamedTuple):
     cells: pd.DataFrame  # row, known_on, value
 
 
-def day_numbers(dates: pd.Series) -> Array:
-    days: Array = dates.to_numpy().astype("datetime64[D]").astype(np.int32)
-    return days
-
-
 def screen(station: Array, day: Array, rows: pd.DataFrame, limits: Mapping[str, Limits], observed: bool) -> Screening:
     """Check the measurements of `rows`, which are sorted by station and day."""
     values = {name: rows[name].astype(float) for name in rows.columns.drop(KEYS, errors="ignore")}

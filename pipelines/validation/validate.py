@@ -8,18 +8,19 @@ import pandas as pd
 
 from raincheck.expectations.limits import WORLD_RECORDS, Limits
 from raincheck.expectations.series import Array
+from raincheck.models.days import day_numbers
 from raincheck.models.targets import Target
 from raincheck.pipelines.errors import DataRefusedError, SettingsError
 from raincheck.pipelines.reading.record import Reading
 from raincheck.pipelines.validation.faults import find_faults
-from raincheck.pipelines.validation.options import Measurement
-from raincheck.pipelines.validation.screening import KEYS, day_numbers, screen
-from raincheck.pipelines.validation.validated import Evidence, Validated
+from raincheck.pipelines.validation.screening import KEYS, screen
+from raincheck.pipelines.validation.settings import Measurement
+from raincheck.pipelines.validation.validated import Findings, Validated
+from raincheck.pipelines.wording import some
 
 __all__ = ["Validated", "require_training_days", "validate_guidance", "validate_record"]
 
 TRAINING_DAYS = 90
-_CAUSES_SHOWN = 5
 
 
 def validate_record(
@@ -33,8 +34,8 @@ def validate_record(
     if not any(target.name in reading.record for target in wanted):
         names = ", ".join([target.name for target in wanted] or WORLD_RECORDS)
         raise DataRefusedError(f"The record has no target. It needs at least one of: {names}.")
-    evidence = _gather(reading, wanted, limits)
-    return _unless_nothing_is_left(Validated(evidence, int(evidence.day.max())), "The record can't be trusted")
+    findings = _gather(reading, wanted, limits)
+    return _unless_nothing_is_left(Validated(findings, int(findings.day.max())), "The record can't be trusted")
 
 
 def require_training_days(validated: Validated) -> Validated:
@@ -106,10 +107,10 @@ def _in_order(table: pd.DataFrame, station: Array, day: Array) -> tuple[pd.DataF
     if ((step < 0) | ((step == 0) & (np.diff(day) < 0))).any():
         order = np.lexsort((day, station))
         table, station, day = table.take(order), station[order], day[order]
-    return table.reset_index(drop=True), station.astype(np.int32), day
+    return table.reset_index(drop=True), station.astype(np.int32), day.astype(np.int32)
 
 
-def _gather(reading: Reading, wanted: tuple[Target, ...], limits: Mapping[str, Limits]) -> Evidence:
+def _gather(reading: Reading, wanted: tuple[Target, ...], limits: Mapping[str, Limits]) -> Findings:
     station, names = pd.factorize(reading.record["station"], sort=True)
     record, station, day = _in_order(reading.record, station, day_numbers(reading.record["date"]))
     screening = screen(station, day, record, limits, observed=True)
@@ -121,7 +122,7 @@ def _gather(reading: Reading, wanted: tuple[Target, ...], limits: Mapping[str, L
         flags = flags.assign(row=np.cumsum(kept)[flags["row"]] - 1)
         notes = (*notes, f"Rows that repeat a station and day were merged: {screening.spare.sum():,}.")
     about = replace(reading, record=pd.DataFrame(), notes=notes)
-    return Evidence(masked, station, day, names, wanted, flags, faults, screening.checks, about)
+    return Findings(masked, station, day, names, wanted, flags, faults, screening.checks, about)
 
 
 def _unless_nothing_is_left(validated: Validated, verdict: str) -> Validated:
@@ -131,5 +132,4 @@ def _unless_nothing_is_left(validated: Validated, verdict: str) -> Validated:
         f"{' '.join(filter(None, [column, station and f'at station {station}']))}: {reason}".removeprefix(": ")
         for station, column, reason in validated.set_aside.itertuples(index=False)
     ]
-    more = [f"and {len(causes) - _CAUSES_SHOWN:,} more"] if len(causes) > _CAUSES_SHOWN else []
-    raise DataRefusedError(f"{verdict}: {'; '.join(causes[:_CAUSES_SHOWN] + more) or 'it has no values'}.")
+    raise DataRefusedError(f"{verdict}: {some(causes) or 'it has no values'}.")

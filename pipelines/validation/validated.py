@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from raincheck.expectations.series import NEVER, Array
+from raincheck.models.days import day_numbers
 from raincheck.models.targets import Target
 from raincheck.pipelines.reading.record import Reading
 from raincheck.pipelines.validation.report import QualityReport
-from raincheck.pipelines.validation.screening import day_numbers
 
 Day = datetime.date | np.datetime64 | str
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Findings:
     """Everything that the checks found in the whole record. Days are numbered from 1970."""
 
     masked: pd.DataFrame  # the record with every flagged value masked, and nothing yet set aside
@@ -39,22 +39,22 @@ class Evidence:
 
 @dataclass(frozen=True, eq=False)
 class Validated:
-    evidence: Evidence
+    findings: Findings
     last_day: int
     first_day: int = -NEVER
 
     def until(self, day: Day, since: Day | None = None) -> "Validated":
         """What validating the record cut at `day` would give. `since` leaves older rows out of `record` alone."""
         first_day = self.first_day if since is None else max(self.first_day, _number(since))
-        return Validated(self.evidence, min(self.last_day, _number(day)), first_day)
+        return Validated(self.findings, min(self.last_day, _number(day)), first_day)
 
     def unsettled_days(self) -> pd.DatetimeIndex:
         """The days on which `until(day).record` may differ from `record` cut at that day."""
-        late, faults = self.evidence.hindsight, self.evidence.faults
+        late, faults = self.findings.hindsight, self.findings.faults
         late = late[late["known_on"] <= self.last_day]
         now = (faults["start"] <= self.last_day) & (faults["end"] > self.last_day)
         ended = faults[faults["end"] <= self.last_day]
-        opened = self.evidence.day[np.searchsorted(self.evidence.station, faults.loc[now, "station"])]
+        opened = self.findings.day[np.searchsorted(self.findings.station, faults.loc[now, "station"])]
         starts = np.concatenate([late["day"], ended["start"], opened])
         ends = np.concatenate([late["known_on"], ended["end"], faults.loc[now, "start"]])
         days = np.arange(starts.min(initial=self.last_day), self.last_day)
@@ -64,25 +64,25 @@ class Validated:
     @cached_property
     def record(self) -> pd.DataFrame:
         """Clean, sorted, and with one row for a station and day. A column that is set aside stays, empty."""
-        evidence, faults = self.evidence, self._faults
-        keep = (evidence.day <= self.last_day) & (evidence.day >= self.first_day)
+        findings, faults = self.findings, self._faults
+        keep = (findings.day <= self.last_day) & (findings.day >= self.first_day)
         if (faults["column"] == "").any():
-            keep &= ~np.isin(evidence.station, faults.loc[faults["column"] == "", "station"])
+            keep &= ~np.isin(findings.station, faults.loc[faults["column"] == "", "station"])
         rows = np.flatnonzero(keep)
-        record = (evidence.masked if keep.all() else evidence.masked.take(rows)).reset_index(drop=True)
+        record = (findings.masked if keep.all() else findings.masked.take(rows)).reset_index(drop=True)
 
-        late = evidence.hindsight
+        late = findings.hindsight
         for name, flags in late[(late["known_on"] > self.last_day) & keep[late["row"]]].groupby("column"):
             record.loc[np.searchsorted(rows, flags["row"]), name] = flags["value"].to_numpy()
         for name, stations in faults[faults["column"] != ""].groupby("column")["station"]:
-            record[name] = record[name].mask(np.isin(evidence.station[rows], stations))
+            record[name] = record[name].mask(np.isin(findings.station[rows], stations))
         return record
 
     @cached_property
     def targets(self) -> tuple[Target, ...]:
         """The targets that have values left."""
         record = self._whole_record
-        return tuple(one for one in self.evidence.wanted if one.name in record and record[one.name].notna().any())
+        return tuple(one for one in self.findings.wanted if one.name in record and record[one.name].notna().any())
 
     @cached_property
     def set_aside(self) -> pd.DataFrame:
@@ -90,17 +90,17 @@ class Validated:
         faults = self._faults.drop_duplicates(["station", "column"])
         whole = faults.loc[faults["column"] == "", "station"]
         faults = faults[(faults["column"] == "") | ~faults["station"].isin(whole)]
-        everywhere = faults.groupby(["column", "reason"])["station"].transform("size") == len(self.evidence.names)
-        named = faults.assign(station=self.evidence.names[faults["station"]].where(~everywhere.to_numpy(), ""))
+        everywhere = faults.groupby(["column", "reason"])["station"].transform("size") == len(self.findings.names)
+        named = faults.assign(station=self.findings.names[faults["station"]].where(~everywhere.to_numpy(), ""))
         rows = list(named[["station", "column", "reason"]].drop_duplicates().itertuples(index=False, name=None))
-        for name in (target.name for target in self.evidence.wanted if target not in self.targets):
+        for name in (target.name for target in self.findings.wanted if target not in self.targets):
             if len(self._whole_record) and name not in set(faults["column"]):
                 rows.append(("", name, self._why_empty(name)))
         return pd.DataFrame(rows, columns=["station", "column", "reason"], dtype=str)
 
     @cached_property
     def report(self) -> QualityReport:
-        record, reading = self._whole_record, self.evidence.reading
+        record, reading = self._whole_record, self.findings.reading
         spans = record.groupby("station")["date"].agg(["min", "max"])
         station_days = max(1, ((spans["max"] - spans["min"]).dt.days + 1).sum())
         flags = self._flag_table()
@@ -122,44 +122,44 @@ class Validated:
 
     def without(self, faults: pd.DataFrame) -> "Validated":
         """Also set aside these `station` (by name), `column`, `reason`, on every day."""
-        lasting = faults.assign(station=self.evidence.names.get_indexer(faults["station"]), start=-NEVER, end=NEVER)
-        faults = pd.concat([self.evidence.faults, lasting], ignore_index=True)
-        return replace(self, evidence=replace(self.evidence, faults=faults))
+        lasting = faults.assign(station=self.findings.names.get_indexer(faults["station"]), start=-NEVER, end=NEVER)
+        faults = pd.concat([self.findings.faults, lasting], ignore_index=True)
+        return replace(self, findings=replace(self.findings, faults=faults))
 
     @cached_property
     def _faults(self) -> pd.DataFrame:
-        faults = self.evidence.faults
+        faults = self.findings.faults
         return faults[(faults["start"] <= self.last_day) & (faults["end"] > self.last_day)]
 
     @cached_property
     def _flags(self) -> pd.DataFrame:
-        return self.evidence.flags[self.evidence.flags["known_on"] <= self.last_day]
+        return self.findings.flags[self.findings.flags["known_on"] <= self.last_day]
 
     @cached_property
     def _whole_record(self) -> pd.DataFrame:
         return self.record if self.first_day == -NEVER else replace(self, first_day=-NEVER).record
 
     def _why_empty(self, column: str) -> str:
-        if column not in self.evidence.masked:
+        if column not in self.findings.masked:
             return "the record has no such column"
         reasons = self._flags.loc[self._flags["column"] == column, "reason"]
         return f"every value is flagged ({reasons.mode().iloc[0]})" if len(reasons) else "it has no values"
 
     def _dates(self, days: Array) -> Array:
-        return np.asarray(days).astype("datetime64[D]").astype(self.evidence.masked["date"].dtype)
+        return np.asarray(days).astype("datetime64[D]").astype(self.findings.masked["date"].dtype)
 
     def _so_far(self, table: pd.DataFrame) -> pd.DataFrame:
         """The reader's rows up to the last day. A wild date, past the whole record, is listed with the whole record."""
-        if table.empty or self.last_day >= self.evidence.day.max():
+        if table.empty or self.last_day >= self.findings.day.max():
             return table
         return table[day_numbers(table["date"]) <= self.last_day].reset_index(drop=True)
 
     def _flag_table(self) -> pd.DataFrame:
         flags = self._flags.reset_index(drop=True)
-        table = self.evidence.masked[["station", "date"]].take(flags["row"]).reset_index(drop=True)
+        table = self.findings.masked[["station", "date"]].take(flags["row"]).reset_index(drop=True)
         table = table.join(flags[["column", "value", "reason"]].astype({"column": str, "reason": str}))
         table["known_on"] = self._dates(flags["known_on"])
-        read = self._so_far(self.evidence.reading.flagged)
+        read = self._so_far(self.findings.reading.flagged)
         if len(read):
             table = pd.concat([table, read.assign(known_on=read["date"])[table.columns]])
         return table.sort_values(["station", "date", "column"], kind="stable", ignore_index=True)
@@ -167,7 +167,7 @@ class Validated:
     def _check_table(self) -> pd.DataFrame:
         counts = self._flags["check"].value_counts()
         rows = []
-        for check, runs in self.evidence.checks.groupby("check", sort=False):
+        for check, runs in self.findings.checks.groupby("check", sort=False):
             judged = runs.groupby("column", sort=False)["judged_from"].min() <= self.last_day
             flagged = int(counts.get(check, 0))
             found = flagged or (self._faults["check"] == check).any()
@@ -179,4 +179,4 @@ class Validated:
 
 
 def _number(day: Day) -> int:
-    return int(pd.Timestamp(day).to_datetime64().astype("datetime64[D]").astype(int))
+    return int(day_numbers([pd.Timestamp(day)])[0])

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from raincheck.pipelines.inputs import Inputs
 from raincheck.pipelines.reporting.summaries import Forecasted, Trained
-from raincheck.pipelines.reporting.tables import brier_table, events_table, forecast_table, skill_table, some
+from raincheck.pipelines.reporting.tables import brier_table, events_table, forecast_table, skill_table
+from raincheck.pipelines.wording import some
 from raincheck.terminal.display import Display
 from raincheck.terminal.quality import show_inputs
 

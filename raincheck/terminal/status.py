@@ -14,7 +14,8 @@ ROWS = 8
 
 
 def show_status(display: Display, status: Status) -> None:
-    from raincheck.pipelines.reporting.tables import skill_table, some
+    from raincheck.pipelines.reporting.tables import skill_table
+    from raincheck.pipelines.wording import some
 
     champion = "no champion" if status.champion is None else f"the champion is version {status.champion}"
     display.say(f"{status.name}: {champion}.", "bold")

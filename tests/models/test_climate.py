@@ -1,11 +1,11 @@
-import numpy as np
 import pandas as pd
 import pytest
 import torch
 
 from raincheck.models.climate import Climate, Kinds
-from raincheck.models.grid import day_numbers, record_grid
-from tests.forecasters import TARGETS, fitted
+from raincheck.models.days import day_numbers
+from raincheck.models.grid import record_grid
+from tests.forecasters import TARGETS, fitted, scored
 from tests.weather import synthetic_record
 
 
@@ -34,18 +34,18 @@ def test_only_seasons_that_training_never_saw_are_novel():
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.name)
-def test_normals_are_in_real_units(target):
+def test_climatology_is_in_real_units(target):
     record = synthetic_record(days=3000)
-    normals = fitted(record, targets=[target], epochs=0).normals(record.date)
-    departures = record[target.name] - normals.normal
+    forecast = fitted(record, targets=[target], epochs=0).forecast(record, record.date[::7], method="climatology")
+    table = scored(forecast, record)
+    departures = table.observed - table["mean"]
     assert abs(departures.mean()) < 0.1 * departures.std()
-    assert np.sqrt((normals.spread**2).mean()) == pytest.approx(
-        departures.std(), rel=0.3 if target.unit == "mm" else 0.1
-    )
+    assert (table.observed > table.q90).mean() == pytest.approx(0.1, abs=0.03)
 
 
 def test_a_station_that_starts_late_borrows_the_networks_seasons():
     record = synthetic_record(4, days=1095)
     record = record[(record.station != "s00") | (record.date >= "2022-10-01")]
-    normals = fitted(record, epochs=0).normals([pd.Timestamp("2023-07-15")]).query("target == 'temp_max'").normal
+    forecast = fitted(record, epochs=0).forecast(record, [pd.Timestamp("2023-07-14")], method="climatology")
+    normals = forecast.query("target == 'temp_max' and lead == 1")["mean"]
     assert abs(normals.iloc[0] - normals.iloc[1:].mean()) < 3

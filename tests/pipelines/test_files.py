@@ -2,6 +2,8 @@ import resource
 
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from raincheck.pipelines.errors import RaincheckError
 from raincheck.pipelines.failures import explained
@@ -10,8 +12,22 @@ from raincheck.pipelines.reporting.markdown import plain
 
 
 def test_a_spreadsheet_sees_text_as_text_and_numbers_as_numbers(tmp_path):
-    write_table(tmp_path / "t.csv", pd.DataFrame({"station": ["=1+1", "007", None], "@x": [-1.5, 2.0, 3.0]}))
-    assert (tmp_path / "t.csv").read_text() == "station,'@x\n'=1+1,-1.5\n007,2.0\n,3.0\n"
+    write_table(tmp_path / "t.csv", pd.DataFrame({"station": ["=1+1", "007", None], "@x": [-1.5, 2.5, 3.5]}))
+    assert (tmp_path / "t.csv").read_text() == "station,'@x\n'=1+1,-1.5\n007,2.5\n,3.5\n"
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    st.lists(
+        st.tuples(st.from_regex(r'[aé][ ,"\n7]{0,3}', fullmatch=True), st.floats(), st.integers(-90, 90)), min_size=1
+    )
+)
+def test_a_csv_reads_back_with_the_same_values_and_types(tmp_path_factory, rows):
+    table = pd.DataFrame(rows, columns=["station", "any", "whole"]).astype({"whole": float})
+    table["date"] = pd.date_range("1969-12-30", periods=len(table), unit="us")
+    write_table(file := tmp_path_factory.mktemp("csv") / "t.csv", table)
+    read = pd.read_csv(file, parse_dates=["date"])
+    pd.testing.assert_frame_equal(read, table, check_exact=True)
 
 
 def test_a_write_that_runs_out_of_room_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -7,7 +7,7 @@ from raincheck.expectations.limits import WORLD_RECORDS
 from raincheck.models.forecaster import Forecaster
 from raincheck.models.targets import Target
 from raincheck.pipelines.training.fitting import fit
-from raincheck.pipelines.training.options import ModelSettings
+from raincheck.pipelines.training.settings import ModelSettings
 
 
 def rate(network: str, out: str) -> None:

@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from raincheck.pipelines.reading import urls
-from raincheck.pipelines.reading.options import ReadingSettings
 from raincheck.pipelines.reading.record import read_record
+from raincheck.pipelines.reading.settings import ReadingSettings
 
 
 @pytest.fixture

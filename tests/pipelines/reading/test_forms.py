@@ -14,8 +14,8 @@ import pytest
 
 from raincheck.pipelines.errors import DataRefusedError
 from raincheck.pipelines.reading import delimited
-from raincheck.pipelines.reading.options import ReadingSettings
 from raincheck.pipelines.reading.record import read_record
+from raincheck.pipelines.reading.settings import ReadingSettings
 from tests.weather import synthetic_record
 
 TODAY = datetime.date(2025, 6, 1)

@@ -10,7 +10,7 @@ TARGETS = ["temp_max", "temp_min", "precipitation", "wind"]
 
 @pytest.fixture
 def reference(seattle):
-    return reference_days(seattle[seattle["date"] < "2015"], TARGETS)
+    return reference_days(seattle[seattle["date"] < "2015"], TARGETS).to_parquet()
 
 
 def test_appended_revised_rounded_and_later_days_are_the_same_record(seattle, reference):
@@ -49,4 +49,12 @@ def test_a_record_with_no_station_in_common_is_refused(seattle, reference):
 def test_one_stranger_in_a_network_is_named():
     record = synthetic_record(stations=3)
     swapped = record.assign(wind=record["wind"].mask(record["station"] == "s01", 2 * record["wind"]))
-    assert list(strangers(swapped, reference_days(record, TARGETS), "m")) == ["s01"]
+    assert list(strangers(swapped, reference_days(record, TARGETS).to_parquet(), "m")) == ["s01"]
+
+
+def test_a_network_too_large_to_compare_at_once_is_judged_as_a_whole():
+    one = synthetic_record(days=20)
+    record = pd.concat([one.assign(station=f"s{number:04}") for number in range(1010)], ignore_index=True)
+    reference = reference_days(record, TARGETS).to_parquet()
+    last_ten_moved = record.assign(temp_max=record["temp_max"] + 5 * (record["station"] >= "s1000"))
+    assert list(strangers(last_ten_moved, reference, "m")) == [f"s{number}" for number in range(1000, 1010)]

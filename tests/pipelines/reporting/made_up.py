@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
-from raincheck.pipelines.scoring.metrics import LEVELS, QUANTILES
+from raincheck.models.levels import QUANTILES
+from raincheck.pipelines.scoring.metrics import LEVELS
 from raincheck.pipelines.scoring.scores import Scores
 from raincheck.pipelines.settings import DEFAULT_EVENTS
 

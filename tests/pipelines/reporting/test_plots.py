@@ -127,8 +127,8 @@ def test_the_search_marks_a_trial_as_chosen_only_if_it_replaced_the_default():
 def test_a_real_fit_of_a_custom_target_for_one_day_gets_its_plots():
     from raincheck.models.targets import Target
     from raincheck.pipelines.training.fitting import fit
-    from raincheck.pipelines.training.options import ModelSettings
     from raincheck.pipelines.training.search import Search
+    from raincheck.pipelines.training.settings import ModelSettings
 
     record = synthetic_record(days=200)[["station", "date", "wind"]].rename(columns={"wind": "soil $^$"})
     recipe = ModelSettings(horizon=1).recipe()

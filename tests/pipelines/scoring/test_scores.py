@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import norm
 
+from raincheck.models.levels import QUANTILES
 from raincheck.pipelines.scoring.events import event_probabilities, probability_below
-from raincheck.pipelines.scoring.metrics import LEVELS, QUANTILES, case_errors, with_observations
+from raincheck.pipelines.scoring.metrics import LEVELS, case_errors, with_observations
 from raincheck.pipelines.scoring.scores import Scores
 from raincheck.pipelines.settings import Event
 from tests.weather import synthetic_record

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from raincheck.pipelines.errors import SettingsError
-from raincheck.pipelines.training.options import ModelSettings, SearchSettings
 from raincheck.pipelines.training.search import prepare_folds, tune
+from raincheck.pipelines.training.settings import ModelSettings, SearchSettings
 from tests.forecasters import TARGETS
 from tests.weather import synthetic_record
 

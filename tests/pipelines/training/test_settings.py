@@ -5,7 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from raincheck.models.recipe import Recipe
-from raincheck.pipelines.training.options import ModelSettings, SearchSettings
+from raincheck.pipelines.training.settings import ModelSettings, SearchSettings
 
 
 def test_no_settings_give_the_default_recipe_which_is_plain_data():

@@ -1,16 +1,38 @@
 """Keep each day's guidance, so that a history to train on builds up. One Parquet file holds a month of issue days."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 from filelock import FileLock
 
 from raincheck.pipelines.errors import DataRefusedError
-from raincheck.pipelines.files import write_table
+from raincheck.pipelines.files import write_table, write_whole
+from raincheck.pipelines.job import Job
 
 MONTHS = "????-??.parquet"
 KEYS = {"station": "str", "issued": "datetime64[us]", "date": "datetime64[us]"}
+
+
+@contextmanager
+def guidance_archive(job: Job) -> Iterator[Path]:
+    """A local folder. It is kept with the forecasts, so that every machine of a team adds to one history.
+
+    From an object store it is a copy, whose changed months go back as the block ends.
+    """
+    kept = job.forecasts / "guidance" / job.settings.name
+    if isinstance(kept, Path):
+        yield kept
+        return
+    before = {month.name: month.read_bytes() for month in kept.glob(MONTHS)}
+    with job.workspace.scratch() as copy:
+        for name, content in before.items():
+            (copy / name).write_bytes(content)
+        yield copy
+        for month in copy.glob(MONTHS):
+            if (content := month.read_bytes()) != before.get(month.name):
+                write_whole(kept / month.name, content)
 
 
 def read_archive(archive: Path | None, stations: Sequence[str]) -> pd.DataFrame:
