@@ -59,9 +59,10 @@ class ExpectAgreementWithNeighbours(Check):
 
 def _blocks(station: Array, day: Array, value: Array, days: Array) -> Iterator[Series]:
     """The values in blocks of `days`, the days on which any station reported, so that a record of summers joins up."""
-    row = np.flatnonzero(~np.isnan(value))
-    block = np.searchsorted(days[BLOCK_DAYS::BLOCK_DAYS], day[row], side="right").astype(np.int16)
-    for rows in np.split(row[np.argsort(block, kind="stable")], np.cumsum(np.bincount(block))[:-1]):
+    # Blocks count from 1, and missing values go in block 0.
+    block = np.searchsorted(days[::BLOCK_DAYS], day, side="right").astype(np.int16) * ~np.isnan(value)
+    ends = np.cumsum(np.bincount(block))
+    for rows in np.split(np.argsort(block, kind="stable").astype(np.int32), ends[:-1])[1:]:
         yield Series(rows, station[rows], day[rows], value[rows])
 
 

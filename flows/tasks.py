@@ -1,6 +1,7 @@
 """The named steps of the flows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeVar, cast
 
 from prefect import task
@@ -9,6 +10,7 @@ from prefect.client.schemas.objects import State
 
 from raincheck.pipelines import inputs
 from raincheck.pipelines.failures import explained
+from raincheck.pipelines.memory import release_memory
 from raincheck.pipelines.registry import identity, packaging, promotion
 from raincheck.pipelines.scoring import drift, issue, publish, verification
 from raincheck.pipelines.training import candidate, evaluation, studies, tracking
@@ -20,7 +22,14 @@ Result = TypeVar("Result")
 def step(name: str, function: Callable[Parameters, Result], **options: Any) -> Callable[Parameters, Result]:
     """Never cached: the default policy hashes whole records, and can't see that a file has changed."""
     make = task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False, **options)
-    return cast(Callable[Parameters, Result], make(explained()(function)))
+    return cast(Callable[Parameters, Result], make(_around_a_step()(function)))
+
+
+@contextmanager
+def _around_a_step() -> Iterator[None]:
+    release_memory()
+    with explained():
+        yield
 
 
 def _lost_database(_task: object, _run: object, state: State[Any]) -> bool:

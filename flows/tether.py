@@ -14,6 +14,8 @@ from pathlib import Path
 
 import psutil
 
+from raincheck.pipelines.memory import tune_process
+
 STOP_SECONDS = 10
 LOG_BYTES = 5_000_000
 
@@ -65,6 +67,7 @@ def _die_with_parent(lifeline: int) -> None:
 
 
 if __name__ == "__main__":
+    tune_process()
     threading.Thread(target=_die_with_parent, args=[os.dup(0)], daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     del sys.argv[0]

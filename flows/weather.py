@@ -92,6 +92,7 @@ def forecast(
             if scheduled:
                 require_fresh(job, pd.Timestamp(bulletin.heading.issued))
             tasks.publish_forecast(job, bulletin, baselines)
+            del baselines  # three times the forecast's size
 
             live = tasks.verify(archive, record, champion.facts.horizon, job.settings.events)
             heading = bulletin.heading.model_copy(update={"drift": tasks.check_drift(champion.facts, record, live)})

@@ -13,6 +13,7 @@ from .grid import Grid
 HISTORY_DAYS = 365
 MEAN_SPANS = (7, 30, 90, HISTORY_DAYS)
 SHORTEST_GATHER = 30
+CELLS_AT_ONCE = 500_000
 # The share of an anomaly that is expected to outlast one unobserved day.
 DAILY_MEMORY = 0.6
 
@@ -50,14 +51,18 @@ def gather(
 ) -> tuple[Cases, Grid]:
     """The cases, and the anomalies of every station from which they were read."""
     past = grid.between(int(day.min()) - HISTORY_DAYS + 1, int(day.max()))
-    normal, spread = climate.at(torch.arange(past.first, int(day.max()) + horizon + 1))
-    anomalies = climate.anomalies(past.values, normal[:-horizon], spread[:-horizon])
+    anomalies, days_at_once = torch.empty_like(past.values), max(1, CELLS_AT_ONCE // past.values[0].numel())
+    for days, values, part in zip(
+        *(torch.split(t, days_at_once) for t in (past.days, past.values, anomalies)), strict=True
+    ):
+        part.copy_(climate.anomalies(values, *climate.at(days)))
     row, place = (day - past.first)[:, None], station[:, None]
 
     means = torch.stack([_running_means(column, row, place) for column in anomalies.unbind(-1)], -1)
     recent = anomalies[row + torch.arange(1 - max(window, SHORTEST_GATHER), 1), place]
     filled, freshness = _fill_gaps(recent, means[:, 1])
-    ahead = row + torch.arange(1, horizon + 1)
+    normal, spread = climate.at(torch.arange(int(day.min()) + 1, int(day.max()) + horizon + 1))
+    ahead = (day - day.min())[:, None] + torch.arange(horizon)
     normal, spread = normal[ahead, place, :targets], spread[ahead, place, :targets]
     novelty = climate.novelty(past.days)[row[:, 0], :targets]
     cases = Cases(day, station, filled, freshness, means, novelty, normal, spread, climate.floor(normal, spread))
@@ -68,13 +73,13 @@ def _running_means(anomalies: Tensor, row: Tensor, place: Tensor) -> Tensor:
     """(case, span) means of (day, station) anomalies. A span that is mostly gaps is drawn toward zero."""
     spans = torch.tensor(MEAN_SPANS)
 
-    def totals(values: Tensor) -> Tensor:
-        running = torch.zeros(len(values) + 1, *values.shape[1:], dtype=values.dtype)
-        torch.cumsum(values, 0, out=running[1:])
+    def totals(values: Tensor, precision: torch.dtype) -> Tensor:
+        running = torch.zeros(len(values) + 1, *values.shape[1:], dtype=precision)
+        running[1:].copy_(values).nan_to_num_().cumsum_(0)
         return running[row + 1, place] - running[row + 1 - spans, place]
 
-    counts = totals((~anomalies.isnan()).short())
-    return totals(anomalies.nan_to_num().double()).float() / counts.clamp(min=0.5 * spans)
+    counts = totals(~anomalies.isnan(), torch.short)
+    return totals(anomalies, torch.double).float() / counts.clamp(min=0.5 * spans)
 
 
 def _fill_gaps(recent: Tensor, usual: Tensor) -> tuple[Tensor, Tensor]:

@@ -62,7 +62,7 @@ class Kinds:
 
     def unroot(self, values: Tensor) -> Tensor:
         """(..., target, level) back in real units."""
-        return torch.where(self.rooted[: values.shape[-2], None], values.clamp(min=0).square(), values)
+        return torch.where(self.rooted[: values.shape[-2], None], values.clamp(min=0).square_(), values)
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ class Forecaster:
         if method not in self.methods:
             raise ValueError(f"unknown method {method!r}: this forecaster has {', '.join(self.methods)}")
         days = torch.from_numpy(np.unique(day_numbers(issued)))
-        present = np.unique(station_numbers(record["station"].drop_duplicates(), self.stations))
+        present = np.unique(station_numbers(pd.Series(record["station"].unique()), self.stations))
         stations = torch.from_numpy(present[present >= 0])
         parts = [torch.empty(0, self.horizon, len(self.targets), 1 + len(QUANTILES))]
         if len(days) and len(stations):
@@ -172,15 +172,18 @@ class Forecaster:
             "unit": pd.Index([t.unit for t in self.targets]).take(target),
         }
         # Rounding drops the digits that single precision invents, such as the tail of 12.800000190734863.
-        numbers = values.flatten(0, 2).numpy()[wanted.ravel()].T.astype(np.float64, order="C").round(5)
+        numbers = values.flatten(0, 2).numpy()[wanted.ravel()].T.astype(np.float64, order="C")
+        numbers.round(5, out=numbers)
         return pd.DataFrame(keys | dict(zip(("mean", *QUANTILES), numbers, strict=True)), copy=False)
 
 
 def _last_observed(grid: Grid, day: Tensor, station: Tensor) -> Tensor:
     """(case, column), NaN if the history holds nothing."""
     past = grid.between(int(day.min()) - HISTORY_DAYS + 1, int(day.max()))
-    row = day - past.first
-    rows = torch.arange(len(past.values), dtype=torch.int32)[:, None, None]
-    latest = (~past.values.isnan() * rows).cummax(0).values[row, station].long()
-    values = past.values[latest, station[:, None], torch.arange(latest.shape[1])]
-    return torch.where(row[:, None] - latest < HISTORY_DAYS, values, torch.nan)
+    row, rows = day - past.first, torch.arange(len(past.values), dtype=torch.int32)[:, None]
+
+    def last(values: Tensor) -> Tensor:
+        latest = (~values.isnan() * rows).cummax(0).values[row, station]
+        return torch.where(row - latest < HISTORY_DAYS, values[latest, station], torch.nan)
+
+    return torch.stack([last(column) for column in past.values.unbind(-1)], -1)

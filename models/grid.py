@@ -11,6 +11,8 @@ from torch import Tensor
 
 from .days import Numbers, day_numbers
 
+ROWS_AT_ONCE = 500_000
+
 
 def station_numbers(ids: pd.Series, stations: Sequence[str]) -> Numbers:
     """Each row's place in `stations`, or -1."""
@@ -49,10 +51,13 @@ class Grid:
 
 def record_grid(record: pd.DataFrame, stations: Sequence[str], columns: Sequence[str], first: int, last: int) -> Grid:
     """(day, station, column). A column that the record lacks is missing throughout."""
-    day = day_numbers(record["date"])
-    rows, station = _known_rows(record, (day >= first) & (day <= last), stations)
-    cells = (day[rows] - first) * len(stations) + station
-    return Grid(first, _scatter(record, rows, cells, (last - first + 1, len(stations)), columns))
+    values = _empty((last - first + 1, len(stations)), columns)
+    for start in range(0, len(record), ROWS_AT_ONCE):
+        part = record.iloc[start : start + ROWS_AT_ONCE]
+        day = day_numbers(part["date"])
+        rows, station = _known_rows(part, (day >= first) & (day <= last), stations)
+        _scatter(values, (day[rows] - first) * len(stations) + station, part, rows, columns)
+    return Grid(first, values)
 
 
 def guidance_grid(
@@ -66,7 +71,9 @@ def guidance_grid(
     first = int(issued[rows].min(initial=last))
     days = int(issued[rows].max(initial=first)) - first + 1
     cells = ((issued[rows] - first) * len(stations) + station) * horizon + lead[rows] - 1
-    return Grid(first, _scatter(guidance, rows, cells, (days, len(stations), horizon), columns))
+    values = _empty((days, len(stations), horizon), columns)
+    _scatter(values, cells, guidance, rows, columns)
+    return Grid(first, values)
 
 
 def _known_rows(table: pd.DataFrame, wanted: NDArray[np.bool_], stations: Sequence[str]) -> tuple[Numbers, Numbers]:
@@ -76,11 +83,13 @@ def _known_rows(table: pd.DataFrame, wanted: NDArray[np.bool_], stations: Sequen
     return rows[station >= 0], station[station >= 0]
 
 
-def _scatter(
-    table: pd.DataFrame, rows: Numbers, cells: Numbers, shape: tuple[int, ...], columns: Sequence[str]
-) -> Tensor:
-    values = np.full((int(np.prod(shape)), len(columns)), np.nan, np.float32)
+def _empty(shape: tuple[int, ...], columns: Sequence[str]) -> Tensor:
+    return torch.full((*shape, len(columns)), torch.nan)
+
+
+def _scatter(values: Tensor, cells: Numbers, table: pd.DataFrame, rows: Numbers, columns: Sequence[str]) -> None:
+    """Put the table's rows into the grid's cells, which are numbered through all its axes but the last."""
+    flat = values.view(-1, len(columns)).numpy()
     for place, name in enumerate(columns):
         if name in table:
-            values[cells, place] = table[name].to_numpy(np.float64)[rows]
-    return torch.from_numpy(values).view(*shape, len(columns))
+            flat[cells, place] = table[name].to_numpy(np.float64)[rows]

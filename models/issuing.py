@@ -18,19 +18,21 @@ class Issue:
 def plan_issue(record: pd.DataFrame, stations: Sequence[str], targets: Sequence[str], today: pd.Timestamp) -> Issue:
     """Issue from the latest finished day that most stations report, leaving out those that have fallen silent."""
     observed = record[record.columns.intersection(targets)].notna().any(axis="columns")
-    reports = record.loc[observed & (record["date"] < today) & record["station"].isin(stations), ["station", "date"]]
-    if reports.empty:
+    station, date = record["station"], record["date"]
+    reports = observed & (date < today) & station.isin(stations)
+    if not reports.any():
         raise ValueError("The record has no finished day with a target and a station that the model knows.")
     week = pd.Timedelta(days=SILENT_DAYS)
-    recent = reports[reports["date"] > reports["date"].max() - week]
-    reporting = recent["date"].value_counts().sort_index(ascending=False)
-    day = reporting.clip(upper=recent["station"].nunique() // 2 + 1).idxmax()
+    recent = reports & (date > date[reports].max() - week)
+    reporting = date[recent].value_counts().sort_index(ascending=False)
+    day = reporting.clip(upper=station[recent].nunique() // 2 + 1).idxmax()
 
-    last_report = reports[reports["date"] <= day].groupby("station")["date"].max()
-    silent = last_report[last_report <= day - week]
+    reports &= date <= day
+    active = sorted(station[reports & (date > day - week)].unique())
+    silent = record[reports & ~station.isin(active)].groupby("station")["date"].max()
     skipped = {
-        **dict.fromkeys(sorted(set(record["station"].unique()) - set(stations)), "unknown to the champion"),
-        **dict.fromkeys(sorted(set(stations) - set(last_report.index)), "has no observations in the record"),
-        **{station: f"silent since {last:%Y-%m-%d}" for station, last in silent.items()},
+        **dict.fromkeys(sorted(set(station.unique()) - set(stations)), "unknown to the champion"),
+        **dict.fromkeys(sorted(set(stations) - {*active, *silent.index}), "has no observations in the record"),
+        **{name: f"silent since {last:%Y-%m-%d}" for name, last in silent.items()},
     }
-    return Issue(day, last_report.index.difference(silent.index).tolist(), skipped)
+    return Issue(day, active, skipped)

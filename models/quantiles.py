@@ -12,6 +12,7 @@ GAUSSIAN: Tensor = ndtri(LEVELS)
 
 STEP, REACH = 0.01, 8.0
 GAUSSIAN_PRIOR_CASES = 30
+CASES_AT_ONCE = 512
 
 
 def pinball(quantiles: Tensor, truth: Tensor, levels: Tensor) -> Tensor:
@@ -55,6 +56,6 @@ TO_NODES, NODE_WEIGHTS = _quadrature()
 
 
 def real_values(rooted: Tensor, kinds: Kinds) -> Tensor:
-    """(..., target, level) quantiles of the rooted values give the mean and then each quantile, in real units."""
-    mean = kinds.unroot(rooted @ TO_NODES) @ NODE_WEIGHTS
+    """(case, ..., target, level) quantiles of the rooted values give the mean and then each quantile, in real units."""
+    mean = torch.cat([kinds.unroot(part @ TO_NODES) @ NODE_WEIGHTS for part in torch.split(rooted, CASES_AT_ONCE)])
     return torch.cat([mean[..., None], kinds.unroot(rooted)], -1)

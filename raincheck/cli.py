@@ -10,6 +10,7 @@ import typer
 
 import raincheck
 from raincheck.pipelines.errors import RaincheckError
+from raincheck.pipelines.memory import tune_process
 
 app = typer.Typer(
     help="Daily forecasts for your own weather stations.",
@@ -174,6 +175,7 @@ def report(workspace: Workspace = HERE, name: Name = None) -> None:
 
 
 def main() -> None:
+    tune_process()
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
     try:

@@ -30,9 +30,8 @@ class Numbers:
 
 def distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.int32]]:
     """The different cells as trimmed text, and each row's place among them. Weather repeats, so they are few."""
-    pool = pa.system_memory_pool()  # reuses what the parser has freed
     cells = cells.cast(pa.string()) if pa.types.is_null(cells.type) else cells
-    encoded = pc.dictionary_encode(cells, memory_pool=pool).combine_chunks(pool)
+    encoded = pc.dictionary_encode(cells).combine_chunks()
     texts, rows = pc.utf8_trim_whitespace(encoded.dictionary.cast(pa.string())), encoded.indices
     if rows.null_count:
         texts, rows = pa.concat_arrays([texts, pa.array([""])]), rows.fill_null(len(texts))

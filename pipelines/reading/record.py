@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from raincheck.models.targets import STANDARD_TARGETS
 from raincheck.pipelines.errors import DataRefusedError, SettingsError
+from raincheck.pipelines.memory import release_memory
 from raincheck.pipelines.reading import days, limits
 from raincheck.pipelines.reading.aggregation import column_readings, daily_parts, noted
 from raincheck.pipelines.reading.dates import DateOrderError
@@ -47,9 +48,11 @@ def read_record(source: str | Path | pd.DataFrame, settings: ReadingSettings, to
     name = "the DataFrame" if isinstance(source, pd.DataFrame) else public_name(source)
     with secrets_hidden(name if isinstance(source, pd.DataFrame) else source):
         parts, passed_over = _read_parts(source, name, settings, today)
+        release_memory()
         _require_named_columns(parts, settings)
         reading = _assemble(parts, name)
-    pa.system_memory_pool().release_unused()  # the parser's buffers, which are as large as the record
+    del parts
+    release_memory()
     return replace(reading, notes=(*reading.notes, *passed_over))
 
 
@@ -71,6 +74,7 @@ def _read_parts(
     unsettled: list[tuple[Table, Layout, DateOrderError]] = []
     # Parsed first and let go one by one, so that the bytes, the cells and the record are never all in memory.
     tables = deque(_tables(source, name, settings))
+    release_memory()
     while tables:
         table = tables.popleft()
         try:
@@ -157,7 +161,7 @@ def _finished(frame: pd.DataFrame, columns: list[str], flagged: pd.DataFrame, na
     span = (frame["date"].max() - frame["date"].min()).days + 1
     limits.require_within(len(stations.categories), limits.MAX_STATIONS, "stations", name)
     limits.require_within(len(stations.categories) * span, limits.MAX_STATION_DAYS, "stations × days", name)
-    ids = pc.take(pa.array(stations.categories), stations.codes.to_numpy(), memory_pool=pa.system_memory_pool())
+    ids = pc.take(pa.array(stations.categories), stations.codes.to_numpy())
     dates = (frame["date"].to_numpy("datetime64[s]").view(np.int64) * 1_000_000).view(FLAGGED["date"])
     values = {column: frame[column].reset_index(drop=True) for column in columns}
     return pd.DataFrame({"station": pd.array(ids, "str"), "date": dates, **values}, copy=False)

@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from raincheck.pipelines.errors import DataRefusedError
+from raincheck.pipelines.memory import release_memory
 from raincheck.pipelines.reading import limits, open_meteo
 from raincheck.pipelines.reading.delimited import Scan, Table, read_delimited
 from raincheck.pipelines.reading.encoding import as_utf8
@@ -79,12 +80,14 @@ def _parquet(file: File, budget: limits.Budget) -> pd.DataFrame:
         budget.spend(file.name, rows=rows, size=8 * rows * columns)
         # Text that repeats is stored once, so its size shows only as it is read.
         batches = []
-        for batch in stored.iter_batches(batch_size=8192):
+        for batch in stored.iter_batches(batch_size=8192, use_threads=False):
             budget.spend(file.name, size=max(0, batch.nbytes - 8 * len(batch) * columns))
             batches.append(batch)
-        table = pa.Table.from_batches(batches, stored.schema_arrow)
+        table = pa.Table.from_batches(batches, stored.schema_arrow).combine_chunks()
+        batches.clear()
+        release_memory()
         table.validate(full=True)
-        return table.to_pandas()
+        return table.to_pandas(split_blocks=True, self_destruct=True, use_threads=False)
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise DataRefusedError(f"{file.name} is a damaged Parquet file ({type(error).__name__}).") from None
 

@@ -42,7 +42,10 @@ def strangers(record: pd.DataFrame, reference: bytes, name: str) -> dict[str, st
     known = 0
     for rows in station_slices(pd.factorize(record["station"])[0]):
         ours = record.iloc[rows]
-        theirs = pd.read_parquet(BytesIO(reference), filters=[("station", "in", ours["station"].unique().tolist())])
+        names = ours["station"].unique().tolist()
+        # The range lets the reader pass over most of the file.
+        among = [("station", ">=", min(names)), ("station", "<=", max(names)), ("station", "in", names)]
+        theirs = pd.read_parquet(BytesIO(reference), filters=among, use_threads=False)
         known += theirs["station"].nunique()
         found |= _unlike(ours, theirs)
     if len(found) * 2 > known or not known:

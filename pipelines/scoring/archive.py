@@ -1,12 +1,14 @@
 """Every forecast that was published. Files are only ever added."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import pandas as pd
 from upath import UPath
 
-from raincheck.pipelines.files import read_table, write_table
+from raincheck.pipelines.files import read_in_parts, read_table, write_table
 from raincheck.pipelines.job import Job
 
 
@@ -52,14 +54,12 @@ class Archive:
             write_table(self.baselines / name, baselines[baselines["station"].isin(forecast["station"].unique())])
             write_table(self.forecasts / name, forecast)
 
-    def first_published(self, names: list[str]) -> pd.DataFrame:
-        """From one issue day's files: each station's first forecast, and its baselines, by `method`."""
-        tables: list[pd.DataFrame] = []
+    def first_published(self, names: list[str]) -> Iterator[pd.DataFrame]:
+        """From one issue day's files, a part at a time: each station's first forecast and baselines, by `method`."""
         seen: set[str] = set()
         for name in names:
-            both = pd.concat(
-                [read_table(self.forecasts / name).assign(method="model"), read_table(self.baselines / name)]
-            )
-            tables.append(both[~both["station"].isin(seen)])
-            seen.update(both["station"].unique())
-        return pd.concat(tables, ignore_index=True)
+            earlier = set(seen)
+            model = (part.assign(method="model") for part in read_in_parts(self.forecasts / name))
+            for part in chain(model, read_in_parts(self.baselines / name)):
+                seen.update(part["station"].unique())
+                yield part[~part["station"].isin(earlier)]

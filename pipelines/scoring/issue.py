@@ -9,6 +9,7 @@ from raincheck.models.levels import QUANTILES
 from raincheck.pipelines.errors import DataRefusedError, RaincheckError
 from raincheck.pipelines.inputs import Inputs
 from raincheck.pipelines.job import Job
+from raincheck.pipelines.memory import release_memory
 from raincheck.pipelines.progress import report_progress
 from raincheck.pipelines.registry.contender import Contender
 from raincheck.pipelines.registry.history import current_champion
@@ -62,16 +63,15 @@ def issue_forecast(job: Job, champion: Contender, inputs: Inputs) -> Bulletin:
 def baseline_forecasts(champion: Contender, inputs: Inputs, bulletin: Bulletin) -> pd.DataFrame:
     """What each baseline says today. Archived with the forecast, they are later verified on just the same terms."""
     record, issued = inputs.validated.record, [pd.Timestamp(bulletin.heading.issued)]
-    tables = (
-        champion.forecast(record, issued, inputs.guidance, "final", method).assign(method=method)
-        for method in champion.facts.methods
-        if method != "model"
-    )
-    table = pd.concat(
-        table[[*CASE, "target", "method", "mean", *QUANTILES]].round(dict.fromkeys(["mean", *QUANTILES], 2))
-        for table in tables
-    )
-    return table[table["station"].isin(bulletin.forecast["station"].unique())]
+    stations, numbers = bulletin.forecast["station"].unique(), ["mean", *QUANTILES]
+
+    def baseline(method: str) -> pd.DataFrame:
+        release_memory()
+        table = champion.forecast(record, issued, inputs.guidance, "final", method).assign(method=method)
+        table = table[table["station"].isin(stations)][[*CASE, "target", "method", *numbers]]
+        return table.round(dict.fromkeys(numbers, 2))
+
+    return pd.concat(baseline(method) for method in champion.facts.methods if method != "model")
 
 
 def _silent_targets(forecast: pd.DataFrame, recent: pd.DataFrame) -> list[str]:

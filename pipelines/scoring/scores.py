@@ -14,6 +14,7 @@ from raincheck.pipelines.scoring.metrics import METRICS, case_errors, with_obser
 from raincheck.pipelines.settings import Event
 
 RELIABILITY_BINS = 10
+BY_DAY, BY_BIN, BY_STATION = ["issued", "lead", "target"], ["issued", "lead", "event", "bin"], ["station", "target"]
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Scores:
     def of(cls, forecast: pd.DataFrame, method: str, record: pd.DataFrame, events: Mapping[str, Event]) -> Self:
         verified = with_observations(forecast, record)
         errors = case_errors(verified)
-        days = errors.groupby([verified[key] for key in ("issued", "lead", "target")], observed=True).sum()
-        stations = errors[["cases", *METRICS]].groupby([verified["station"], verified["target"]], observed=True).sum()
+        days = errors.groupby([verified[key] for key in BY_DAY]).sum()
+        stations = errors[["cases", *METRICS]].groupby([verified[key] for key in BY_STATION]).sum()
 
         chances = event_probabilities(verified, events if method in ("model", "climatology") else {})
         probability, occurred = chances["probability"], chances.get("occurred", chances["probability"]).astype(float)
@@ -39,14 +40,18 @@ class Scores:
             occurred=occurred,
             brier=(probability - occurred) ** 2,
         )
-        by_bin = chances.groupby(["issued", "lead", "event", "bin"]).sum()
+        by_bin = chances.groupby(BY_BIN).sum()
         return cls(*(table.reset_index().assign(method=method) for table in (days, by_bin, stations)))
 
     @classmethod
     def join(cls, parts: Iterable[Self]) -> Self:
         tables = zip(*((part.days, part.events, part.stations) for part in parts), strict=True)
-        days, events, stations = (pd.concat(table, ignore_index=True) for table in tables)
-        return cls(days, events, stations.groupby(["method", "station", "target"], as_index=False, observed=True).sum())
+        return cls(
+            *(
+                pd.concat(table).groupby(["method", *keys], as_index=False, sort=False).sum()
+                for table, keys in zip(tables, (BY_DAY, BY_BIN, BY_STATION), strict=True)
+            )
+        )
 
     def save(self, folder: Location) -> None:
         for field in fields(self):

@@ -11,8 +11,9 @@ from raincheck.pipelines.scoring.archive import Archive
 from raincheck.pipelines.scoring.scores import Scores
 from raincheck.pipelines.settings import Event
 
+DAY = timedelta(days=1)
 LIVE_DAYS = 90
-ROWS_AT_ONCE = 500_000
+ROWS_AT_ONCE = 90_000
 
 
 def verify(archive: Archive, record: pd.DataFrame, horizon: int, events: Mapping[str, Event]) -> Scores | None:
@@ -24,8 +25,7 @@ def verify(archive: Archive, record: pd.DataFrame, horizon: int, events: Mapping
     progress_file = archive.live_scores / "progress.json"
     progress = json.loads(progress_file.read_bytes()) if progress_file.exists() else {}
     files = archive.files()
-    record = record[record["date"] > min(files, default=pd.Timestamp.max)]
-    by_date = record.iloc[:, 2:].count(axis="columns").groupby(record["date"]).sum()
+    by_date = record.iloc[:, 2:].groupby(record["date"]).count().sum(axis="columns").loc[min(files) + DAY :]
     so_far = by_date.cumsum().reindex(pd.date_range(min(files), max(files) + timedelta(days=horizon))).ffill().fillna(0)
     in_reach = so_far.shift(-horizon) - so_far
     counts = {day: int(in_reach[day]) * len(names) for day, names in files.items()}
@@ -35,7 +35,7 @@ def verify(archive: Archive, record: pd.DataFrame, horizon: int, events: Mapping
     if not due:
         return known
     parts = [] if known is None else [known.without(due)]
-    for forecasts in _in_batches(archive.first_published(files[day]) for day in due):
+    for forecasts in _in_batches(part for day in due for part in archive.first_published(files[day])):
         parts += [Scores.of(rows, method, record, events) for method, rows in forecasts.groupby("method", sort=False)]
     scores = Scores.join(parts).without([])
     scores.save(archive.live_scores)

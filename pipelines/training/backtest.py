@@ -1,20 +1,24 @@
 """What raincheck would have forecast, had it been running. The registry is left alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import partial
+from itertools import pairwise
 
 import pandas as pd
 
 from raincheck.models.forecaster import Forecaster
 from raincheck.pipelines.errors import DataRefusedError
 from raincheck.pipelines.inputs import Inputs
+from raincheck.pipelines.memory import release_memory
 from raincheck.pipelines.progress import report_progress
 from raincheck.pipelines.scoring.scores import Scores
-from raincheck.pipelines.settings import Settings
+from raincheck.pipelines.settings import Event, Settings
 from raincheck.pipelines.training.candidate import Candidate, fit_candidate, fit_lesson, make_windows, search_recipes
 from raincheck.pipelines.training.data import TrainingData
 from raincheck.pipelines.training.evaluation import STATION_DAYS_AT_ONCE, evaluate, verdict_on
+from raincheck.pipelines.training.threads import side_by_side
 
 DAY = timedelta(days=1)
 
@@ -40,18 +44,19 @@ def backtest(inputs: Inputs, settings: Settings, first_day: date, retrain_every:
     latest_training = training_days.searchsorted(issued, side="right") - 1
     steps = _replay(inputs, settings, training_days) if retrain_every else _train_once(inputs, settings, issued[0])
 
+    unsettled = inputs.validated.unsettled_days()
     tables, scores, trainings = [], [], []
     for number, (forecaster, version, reason) in enumerate(steps, start=1):
         day = training_days[number - 1]
         trainings.append({"version": number, "trained_on": day, "promoted": version == number, "reason": reason})
         report_progress("Forecasting")
-        for known, batch in _as_known(inputs, forecaster, issued[latest_training == number - 1]):
-            for method in forecaster.methods:
-                table = forecaster.forecast(known, batch, inputs.guidance, method)
-                scores.append(Scores.of(table, method, record, settings.events))
-                if method == "model":
-                    tables.append(table.assign(model_version=version))
-    forecasts = pd.concat(tables).sort_values("issued", kind="stable", ignore_index=True)
+        release_memory()
+        batches = _batches(issued[latest_training == number - 1], unsettled, len(forecaster.stations))
+        for table, scored in side_by_side(partial(_as_issued, inputs, forecaster, settings.events), batches):
+            tables.append(table.assign(model_version=version))
+            scores.append(scored)
+    release_memory()
+    forecasts = pd.concat(tables, ignore_index=True)
     total = Scores.join(scores)
     unforecast = sorted(set(record["station"].unique()) - set(forecasts["station"].unique()))
     return Backtest(forecasts, total.skill(), total.event_skill(), pd.DataFrame(trainings), unforecast)
@@ -84,17 +89,25 @@ def _replay(inputs: Inputs, settings: Settings, days: pd.DatetimeIndex) -> Itera
         yield champion.final.forecaster, version, verdict.reason + " It is used, for want of another." * stand_in
 
 
-def _as_known(
-    inputs: Inputs, forecaster: Forecaster, days: pd.DatetimeIndex
-) -> Iterator[tuple[pd.DataFrame, pd.DatetimeIndex]]:
-    """Issue days with the record as it was cleaned then. A fault that only later days exposed is still in it."""
+def _batches(days: pd.DatetimeIndex, unsettled: pd.DatetimeIndex, stations: int) -> Iterator[pd.DatetimeIndex]:
+    """Runs of days on which the record was cleaned alike. An unsettled day stands alone."""
+    at_once, alone = max(1, STATION_DAYS_AT_ONCE // stations), days.isin(unsettled)
+    starts = [day for day in range(len(days)) if day % at_once == 0 or alone[day] or alone[day - 1]]
+    return (days[start:stop] for start, stop in pairwise([*starts, len(days)]))
+
+
+def _as_issued(
+    inputs: Inputs, forecaster: Forecaster, events: Mapping[str, Event], days: pd.DatetimeIndex
+) -> tuple[pd.DataFrame, Scores]:
+    """The model's forecasts, and every method's scores. A fault that only later days exposed is still in the record."""
     validated, reach = inputs.validated, timedelta(days=forecaster.history_days)
     # An empty row for each station, too old to be read, gets it a forecast even in a long gap.
     roll_call = pd.DataFrame({"station": forecaster.stations, "date": days[0] - 2 * reach})
-    unsettled = days.intersection(validated.unsettled_days())
-    for day in unsettled:
-        yield pd.concat([roll_call, validated.until(day, since=day - reach).record]), pd.DatetimeIndex([day])
-    record = pd.concat([roll_call, validated.record[validated.record["date"].between(days[0] - reach, days[-1])]])
-    settled, at_once = days.difference(unsettled), max(1, STATION_DAYS_AT_ONCE // len(forecaster.stations))
-    for start in range(0, len(settled), at_once):
-        yield record, settled[start : start + at_once]
+    known = pd.concat([roll_call, validated.until(days[-1], since=days[0] - reach).record])
+    scores = []
+    for method in forecaster.methods:
+        table = forecaster.forecast(known, days, inputs.guidance, method)
+        scores.append(Scores.of(table, method, validated.record, events))
+        if method == "model":
+            forecasts = table
+    return forecasts, Scores.join(scores)

@@ -8,6 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from raincheck.models.days import day_numbers
+from raincheck.models.grid import record_grid
+
 Array = NDArray[np.float64]
 
 LOOKBACK_DAYS = 4 * 365
@@ -53,12 +56,11 @@ def find_shifts(record: pd.DataFrame) -> list[Shift]:
     targets = [target for target in MIN_SIZE if target in record]
     if len(calendar) < MIN_DAYS_BEFORE + MIN_DAYS_AFTER or not targets:
         return []
-    recent = record[record["date"] >= calendar[0]]
-    column, stations = pd.factorize(recent["station"])
-    row = (recent["date"] - calendar[0]).dt.days.to_numpy()
-    values = np.full((len(calendar), len(stations), len(targets)), np.nan, np.float32)
-    for k, target in enumerate(targets):
-        values[row, column, k] = np.log(recent[target].clip(lower=0.1)) if target == "wind" else recent[target]
+    stations = record["station"][record["date"] >= calendar[0]].unique().tolist()
+    values = record_grid(record, stations, targets, *day_numbers(calendar[[0, -1]]).tolist()).values.numpy()
+    if "wind" in targets:
+        wind = values[..., targets.index("wind")]
+        np.log(wind.clip(min=0.1), out=wind)
     smallest = np.array([MIN_SIZE[target] for target in targets])
     return [
         Shift(station=stations[group[station]], target=targets[k], since=calendar[day].date(), size=round(size, 2))

@@ -81,15 +81,15 @@ def _flag(table: pd.DataFrame, findings: list[tuple[Check, Found]]) -> list[_Fla
     The rest stays in view of the later suites, as it would if the record ended on that day.
     """
     day = table["date"].to_numpy()
-    before = table.copy(deep=False)
     flags = []
     for check, found in findings:
         for name in check.columns:
-            value = before[name].to_numpy()[found.rows]
+            value = table[name].to_numpy()[found.rows]
             there = ~np.isnan(value)
-            cells = {"row": found.rows[there], "known_on": found.known_on[there], "value": value[there]}
-            flags.append(_Flags(check, name, pd.DataFrame(cells, copy=False)))
-            _mask(table, name, found.rows[found.known_on == day[found.rows]])
+            columns = {"row": found.rows[there], "known_on": found.known_on[there], "value": value[there]}
+            flags.append(_Flags(check, name, pd.DataFrame(columns, copy=False)))
+    for _, name, cells in flags:
+        _mask(table, name, cells["row"][cells["known_on"] == day[cells["row"]]].to_numpy())
     return flags
 
 

@@ -101,15 +101,18 @@ class Validated:
     @cached_property
     def report(self) -> QualityReport:
         record, reading = self._whole_record, self.findings.reading
-        spans = record.groupby("station")["date"].agg(["min", "max"])
-        station_days = max(1, ((spans["max"] - spans["min"]).dt.days + 1).sum())
+        rows = record["station"].value_counts(sort=False).to_numpy()  # by station, in the record's order
+        first, last = (
+            pd.DatetimeIndex(record["date"].take(ends)) for ends in (rows.cumsum() - rows, rows.cumsum() - 1)
+        )
+        station_days = max(1, sum((last - first).days + 1))
         flags = self._flag_table()
         coverage = record.iloc[:, 2:].count().rename_axis("column").reset_index(name="observed")
         coverage["flagged"] = flags["column"].value_counts().reindex(coverage["column"], fill_value=0).to_numpy()
         return QualityReport(
-            stations=len(spans),
-            first=spans["min"].min(),
-            last=spans["max"].max(),
+            stations=len(rows),
+            first=first.min(),
+            last=last.max(),
             rows=len(record),
             columns=reading.columns,
             notes=reading.notes,

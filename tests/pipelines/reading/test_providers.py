@@ -7,8 +7,9 @@ import tomllib
 import numpy as np
 import pytest
 
+from raincheck.models.targets import STANDARD_TARGETS
 from raincheck.pipelines.errors import DataRefusedError, SettingsError
-from raincheck.pipelines.reading.providers import KEYS, KINDS, TARGETS, general, providers
+from raincheck.pipelines.reading.providers import KEYS, KINDS, general, providers
 
 DAY = [20, 10, 25.4, 5]
 NAN = np.nan
@@ -76,7 +77,7 @@ FILES |= {
 
 
 def the_day(reading):
-    (row,) = reading.record.reindex(columns=["date", *TARGETS]).itertuples(index=False)
+    (row,) = reading.record.reindex(columns=["date", *STANDARD_TARGETS]).itertuples(index=False)
     assert str(row.date) == "2024-01-05 00:00:00"
     return list(row[1:])
 
@@ -106,7 +107,7 @@ def test_descriptions_are_well_formed():
 
 def test_a_gust_above_a_threshold_is_no_default_target(read):
     reading = read(FILES["eccc"][0])
-    assert reading.default_targets == TARGETS[:3]
+    assert reading.default_targets == STANDARD_TARGETS[:3]
     assert "gust" in next(column.note for column in reading.columns if column.name == "wind")
 
 
