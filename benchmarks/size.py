@@ -10,6 +10,7 @@ import pandas as pd
 import raincheck
 from benchmarks.networks import write_network
 from benchmarks.usage import RAINCHECK, timed
+from raincheck.pipelines.files import write_table
 from raincheck.pipelines.job import Job
 
 
@@ -24,12 +25,17 @@ def train(suite, scratch):
 
 
 def forecast(suite, scratch):
-    results = []
+    """An ordinary morning: yesterday's forecast is in the archive, and is verified."""
+    trainings, forecasts = [], []
     for count in (1000, 10_000):
         file = write_network(suite, count, 2, scratch / f"forecast-{count}" / "w.csv")
-        timed([*RAINCHECK, "train", file, "--trials", "0"], file.parent)
-        results.append(timed([*RAINCHECK, "forecast", file], file.parent))
-    compare("`forecast`, 2 years, 1,000 and 10,000 stations", *results)
+        rows = pd.read_csv(file)
+        write_table(earlier := file.with_name("earlier.csv"), rows[rows["date"] < rows["date"].max()])
+        trainings.append(timed([*RAINCHECK, "train", earlier], file.parent))
+        timed([*RAINCHECK, "forecast", earlier], file.parent)
+        forecasts.append(timed([*RAINCHECK, "forecast", file], file.parent))
+    compare("`train`, 2 years, 1,000 and 10,000 stations", *trainings)
+    compare("`forecast`, 2 years, 1,000 and 10,000 stations", *forecasts)
 
 
 def age(suite, scratch):

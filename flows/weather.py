@@ -50,10 +50,11 @@ def train(
         report_result(replace(inputs, validated=data.validated))
 
         with registry.tracked("training", f"training (data to {data.days[-1]:%Y-%m-%d})") as run:
+            folds = tasks.window(data, settings)
             with study_storage(job, data.training_fingerprint(settings)) as storage:
                 with cluster.trial_runner(job) as map_trials:
-                    search = tasks.tune(tasks.window(data, settings), settings, storage, map_trials)
-                candidate = tasks.fit(data, search, settings)
+                    search = tasks.tune(folds, settings, storage, map_trials)
+                candidate = tasks.fit(data, folds, search, settings)
                 evaluation = tasks.evaluate(candidate.numbered(0), data, settings.events)
                 tasks.track(registry, run, job, data, candidate, evaluation)
                 version = tasks.register(registry, run, candidate, data.record, evaluation.scores)

@@ -1,6 +1,7 @@
 """Putting a trained model into the registry, as a version that stands alone."""
 
 import shutil
+import warnings
 from importlib.metadata import version as installed
 from pathlib import Path
 
@@ -20,6 +21,9 @@ from raincheck.pipelines.registry.versions import CONTENTS, checksum
 from raincheck.pipelines.scoring.drift import day1_error_share
 from raincheck.pipelines.scoring.scores import Scores
 from raincheck.pipelines.training.candidate import Candidate
+
+# The gate checks a version on the real record, which an example would only repeat.
+warnings.filterwarnings("ignore", ".*An input example was not provided", UserWarning)
 
 
 def register(registry: Registry, run: Run, candidate: Candidate, record: pd.DataFrame, scores: Scores) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from raincheck.pipelines.reporting.status import Status
+from raincheck.pipelines.reporting.tables import values_table
 from raincheck.pipelines.scoring.bulletin import Bulletin
 from raincheck.pipelines.settings import Event
 from raincheck.pipelines.validation.report import QualityReport
@@ -102,11 +103,7 @@ def most_masked(quality: QualityReport) -> pd.DataFrame:
 
 
 def latest(values: pd.DataFrame) -> pd.DataFrame:
-    """From a quality report's flags or revisions."""
-    rows = values.drop(columns="known_on", errors="ignore").sort_values("date", ascending=False, kind="stable")[:ROWS]
-    rows = rows.assign(date=rows["date"].dt.strftime("%Y-%m-%d"))
-    rows = rows.map(lambda cell: f"{cell:g}" if isinstance(cell, float) else cell, na_action="ignore")
-    return rows.rename(columns=str.capitalize)
+    return values_table(values, ROWS)[::-1]
 
 
 def versions(status: Status) -> pd.DataFrame:

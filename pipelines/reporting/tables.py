@@ -58,6 +58,14 @@ def brier_table(event_skill: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def values_table(values: pd.DataFrame, count: int) -> pd.DataFrame:
+    """The latest of a quality report's flags or revisions, oldest first."""
+    rows = values.drop(columns="known_on", errors="ignore").sort_values("date", kind="stable").tail(count)
+    rows = rows.assign(date=rows["date"].dt.strftime("%Y-%m-%d"))
+    rows = rows.map(lambda cell: f"{cell:g}" if isinstance(cell, float) else cell, na_action="ignore")
+    return rows.rename(columns=str.capitalize)
+
+
 def set_aside_lines(set_aside: pd.DataFrame) -> list[str]:
     return [
         f"{' at '.join(filter(None, [column, station])) or 'everything'} ({reason})"

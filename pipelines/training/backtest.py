@@ -15,7 +15,7 @@ from raincheck.pipelines.memory import release_memory
 from raincheck.pipelines.progress import report_progress
 from raincheck.pipelines.scoring.scores import Scores
 from raincheck.pipelines.settings import Event, Settings
-from raincheck.pipelines.training.candidate import Candidate, fit_candidate, fit_lesson, make_windows, search_recipes
+from raincheck.pipelines.training.candidate import Candidate, fit_candidate, fit_final, make_windows, search_recipes
 from raincheck.pipelines.training.data import TrainingData
 from raincheck.pipelines.training.evaluation import STATION_DAYS_AT_ONCE, evaluate, verdict_on
 from raincheck.pipelines.training.threads import side_by_side
@@ -67,7 +67,7 @@ def _train_once(inputs: Inputs, settings: Settings, day: pd.Timestamp) -> Iterat
     data = TrainingData.of(inputs.validated.until(day), inputs.guidance)
     search = search_recipes(make_windows(data, settings), settings)
     report_progress("Fitting")
-    yield fit_lesson(data.whole, search, settings).forecaster, 1, "The only training."
+    yield fit_final(data, search, settings).forecaster, 1, "The only training."
 
 
 def _replay(inputs: Inputs, settings: Settings, days: pd.DatetimeIndex) -> Iterator[tuple[Forecaster, int, str]]:
@@ -79,7 +79,8 @@ def _replay(inputs: Inputs, settings: Settings, days: pd.DatetimeIndex) -> Itera
         if champion is not None and champion.facts.fingerprint == data.training_fingerprint(settings):
             yield champion.final.forecaster, version, "There is no new data."
             continue
-        candidate = fit_candidate(data, search_recipes(make_windows(data, settings), settings), settings)
+        folds = make_windows(data, settings)
+        candidate = fit_candidate(data, folds, search_recipes(folds, settings), settings)
         challenger = candidate.numbered(number)
         rival = None if champion is None else champion.numbered(version)
         verdict = verdict_on(challenger, evaluate(challenger, data, {}).scores, rival, data)

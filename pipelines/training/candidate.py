@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import call
 from pathlib import Path
 
 import pandas as pd
@@ -14,13 +15,11 @@ from raincheck.pipelines.progress import report_progress
 from raincheck.pipelines.registry.contender import Contender, Facts
 from raincheck.pipelines.scoring.scores import Scores
 from raincheck.pipelines.settings import Settings
-from raincheck.pipelines.training.data import Lesson, TrainingData
-from raincheck.pipelines.training.fitting import Fit, fit
+from raincheck.pipelines.training.data import TrainingData
+from raincheck.pipelines.training.fitting import Fit, fit, fit_folds
 from raincheck.pipelines.training.search import Mapper, Search, prepare_folds, tune
 from raincheck.pipelines.training.threads import side_by_side
 
-# Past this, two fits at once would double a peak of memory that is already a gigabyte.
-SIDE_BY_SIDE_ROWS = 3_000_000
 SCALE_STATION_DAYS, SCALE_STATIONS = 2_000, 150
 # In the target's unit. A desert's climatology can be perfect for months, which would give its rain all the weight.
 MIN_SCALE = 0.05
@@ -56,16 +55,16 @@ def search_recipes(
     return tune(folds, settings.model, settings.search, settings.seed, storage, on_trial, map_trials)
 
 
-def fit_lesson(lesson: Lesson, search: Search, settings: Settings) -> Fit:
+def fit_final(data: TrainingData, search: Search, settings: Settings) -> Fit:
+    lesson = data.whole
     return fit(lesson.record(), lesson.targets, lesson.guidance(), search.recipe, settings.seed)
 
 
-def fit_candidate(data: TrainingData, search: Search, settings: Settings) -> Candidate:
+def fit_candidate(data: TrainingData, folds: Folds, search: Search, settings: Settings) -> Candidate:
+    """The search's `folds` end before the holdout, so they serve for the fit that is judged."""
     report_progress("Fitting")
-    each = side_by_side if len(data.record) < SIDE_BY_SIDE_ROWS else map
-    final_fit, holdout_fit = each(
-        partial(fit_lesson, search=search, settings=settings), [data.whole, data.before_holdout]
-    )
+    fits = [partial(fit_final, data, search, settings), partial(fit_folds, folds, search.recipe, settings.seed)]
+    final_fit, holdout_fit = side_by_side(call, fits)
     final, holdout = final_fit.forecaster, holdout_fit.forecaster
     offered = [*data.record.columns[2:], *(_guided(data.guidance.columns[3:]) if data.guidance is not None else ())]
     facts = Facts(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from raincheck.models.folds import make_folds
+from raincheck.models.folds import Folds, make_folds
 from raincheck.models.forecaster import Forecaster
 from raincheck.models.learning import Effort, learn
 from raincheck.models.recipe import Recipe
@@ -26,11 +26,17 @@ class Fit:
 def fit(
     record: pd.DataFrame, targets: Sequence[Target], guidance: pd.DataFrame | None, recipe: Recipe, seed: int
 ) -> Fit:
-    folds = make_folds(record, targets, guidance, recipe)
+    return fit_folds(make_folds(record, targets, guidance, recipe), recipe, seed)
+
+
+@one_thread()
+def fit_folds(folds: Folds, recipe: Recipe, seed: int) -> Fit:
+    """The folds may have been made for a longer window than the recipe's."""
+    targets = folds.examples.targets
     learned = learn(folds.examples, recipe, seed, EFFORT)
     forecaster = Forecaster(
         stations=folds.stations,
-        targets=tuple(targets),
+        targets=targets,
         inputs=folds.inputs,
         last_day=folds.last_day,
         recipe=recipe,

@@ -5,7 +5,7 @@ import pandas as pd
 from raincheck.pipelines.files import write_table
 from raincheck.pipelines.inputs import Inputs
 from raincheck.pipelines.job import Job
-from raincheck.pipelines.reporting.tables import set_aside_lines
+from raincheck.pipelines.reporting.tables import set_aside_lines, values_table
 from raincheck.terminal.display import Display
 
 BRIEF_ROWS = 5
@@ -24,11 +24,9 @@ def show_inputs(display: Display, inputs: Inputs, rows: int = BRIEF_ROWS) -> Non
         display.warn(warning)
     if len(quality.set_aside) > FULL_ROWS:
         display.warn(f"And {len(quality.set_aside) - FULL_ROWS:,} more set aside.")
-    for verb, table in (("Masked", quality.flags.drop(columns="known_on")), ("Revised", quality.revisions)):
+    for verb, table in (("Masked", quality.flags), ("Revised", quality.revisions)):
         if len(table):
-            latest = table.sort_values("date", kind="stable").tail(rows)
-            latest = latest.assign(date=latest["date"].dt.strftime("%Y-%m-%d"))
-            latest = latest.map(lambda cell: f"{cell:g}" if isinstance(cell, float) else cell, na_action="ignore")
+            latest = values_table(table, rows)
             more = f" The latest {rows} follow, and `raincheck validate` gives them all." * (len(table) > rows)
             display.table(latest, f"{verb} values: {len(table):,}.{more}", words=len(latest.columns))
 

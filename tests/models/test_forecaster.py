@@ -144,3 +144,13 @@ def test_another_format_and_pickled_arrays_are_refused(tmp_path, unguided):
     (tmp_path / "forecaster.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(ValueError, match="format 99"):
         Forecaster.load(tmp_path)
+
+
+@pytest.mark.parametrize("method", ["model", "persistence", "climatology", "linear"])
+def test_working_a_part_at_a_time_changes_no_forecast(method, monkeypatch):
+    record = synthetic_record(3, days=200).sample(frac=0.9, random_state=0)
+    forecaster, issued = fitted(record), sorted(record.date.unique())[-4:]
+    whole = forecaster.forecast(record, issued, method=method)
+    for limit, size in {"grid.ROWS": 50, "cases.CELLS": 100, "quantiles.CASES": 2, "forecaster.CASES": 7}.items():
+        monkeypatch.setattr(f"raincheck.models.{limit}_AT_ONCE", size)
+    pd.testing.assert_frame_equal(forecaster.forecast(record, issued, method=method), whole, atol=1e-3)

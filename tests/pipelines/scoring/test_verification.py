@@ -57,3 +57,15 @@ def test_late_observations_count_once(archive):
 def test_a_feed_of_recent_days_only_keeps_earlier_scores(archive):
     publish(archive)
     assert live(archive)["cases"] == live(archive, RECORD[RECORD["date"] > "2020-01-15"])["cases"] == 14
+
+
+def test_an_archive_read_in_parts_gives_the_same_scores(archive, tmp_path, monkeypatch):
+    other = Archive.of(Job.open(tmp_path / "other"))
+    for each in (archive, other):
+        publish(each, record=RECORD[RECORD["station"] == "s00"])
+        publish(each, version=2, bias=4)
+    whole = verify(archive, RECORD, 7, {}).days
+    monkeypatch.setattr("raincheck.pipelines.files.PARQUET_GROUP_ROWS", 5)
+    monkeypatch.setattr("raincheck.pipelines.scoring.verification.ROWS_AT_ONCE", 4)
+    in_parts = verify(other, RECORD, 7, {}).days
+    pd.testing.assert_frame_equal(*(days.set_index(["method", "lead"]).sort_index() for days in (whole, in_parts)))

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from raincheck.pipelines.errors import SettingsError
+from raincheck.pipelines.training.fitting import fit, fit_folds
 from raincheck.pipelines.training.search import prepare_folds, tune
 from raincheck.pipelines.training.settings import ModelSettings, SearchSettings
 from tests.forecasters import TARGETS
@@ -115,3 +116,12 @@ def test_a_database_keeps_searches_apart(folds, tmp_path):
     assert_same(first, again)
     other_weather = prepare_folds(synthetic_record(days=200, seed=1), TARGETS, None, MODEL)
     assert trials_run(other_weather, MODEL, short, 0, url)[1] == trials_run(folds, MODEL, short, 1, url)[1] == [1, 2]
+
+
+@pytest.mark.parametrize("changes", [{}, {"scaling": "minmax"}])
+def test_the_searchs_folds_give_the_same_fit_as_the_recipes_own(changes):
+    record, model = synthetic_record(3, days=200), MODEL.model_copy(update={"early_stopping": False, **changes})
+    shared = fit_folds(prepare_folds(record, TARGETS, None, model), model.recipe(), 0)
+    own = fit(record, TARGETS, None, model.recipe(), 0)
+    forecasts = (each.forecaster.forecast(record, record.date[-3:]) for each in (shared, own))
+    pd.testing.assert_frame_equal(*forecasts, atol=1e-3)
