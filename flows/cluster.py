@@ -8,13 +8,13 @@ from raincheck.pipelines.registry.contender import Contender
 from raincheck.pipelines.registry.store import Registry
 from raincheck.pipelines.scoring.spreading import Spread, spread_over
 from raincheck.pipelines.training.search import Mapper
-from raincheck.pipelines.training.threads import side_by_side
+from raincheck.pipelines.training.threads import on_threads
 
 
 @contextmanager
 def trial_runner(job: Job) -> Iterator[Mapper]:
     if job.settings.dask is None:
-        yield side_by_side
+        yield on_threads
         return
     with _connected(job, job.settings.dask, "trial") as spread:
         yield spread

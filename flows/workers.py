@@ -8,14 +8,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from distributed import Future, Worker, WorkerPlugin, get_worker, wait
+from distributed import Worker, WorkerPlugin, get_worker, wait
 from prefect import task
 from prefect.cache_policies import NO_CACHE
-from prefect_dask.task_runners import DaskTaskRunner
+from prefect_dask.task_runners import DaskTaskRunner, PrefectDaskFuture
 
 from raincheck.pipelines.errors import RaincheckError, SettingsError
 from raincheck.pipelines.job import Job
 from raincheck.pipelines.scoring.spreading import Spread
+from raincheck.pipelines.training.threads import as_finished
 
 # Long enough for a cluster that scales from nothing to start a machine.
 NO_WORKER_SECONDS = 600
@@ -25,7 +26,7 @@ class Shared(WorkerPlugin):
     """A function with the data that all its calls need.
 
     The scheduler gives a plugin to each worker once, also to one that joins later. Scattered data would be lost with
-    its workers, and Dask drops the spare copies of any data between batches.
+    its workers, and Dask drops the spare copies of any data that no task is waiting for.
     """
 
     def __init__(self, pickled: bytes) -> None:
@@ -50,16 +51,9 @@ class Workers:
         self._flow_context = contextvars.copy_context()
 
     def map(self, function: Callable[[Any], Any], pieces: Sequence[Any]) -> Iterator[Any]:
-        """Results as they finish. Dask gives the piece of a worker that dies to another."""
+        """Results as they finish; `pieces` may grow after each. The piece of a worker that dies goes to another."""
         self._share(function)
-        submitted = (
-            self._flow_context.run(self._runner.submit, self._task, {"shared": self._shared, "piece": piece})
-            for piece in pieces
-        )
-        pending = {future.wrapped_future: future for future in submitted}
-        while pending:
-            for finished in self._next_finished(list(pending)):
-                yield pending.pop(finished).result()
+        return (finished.result() for finished in as_finished(pieces, self._submit, self._wait_for_one))
 
     def release(self) -> None:
         with suppress(Exception):  # The cluster may be what failed, and the first error is the one to show.
@@ -71,12 +65,17 @@ class Workers:
             self._client.register_plugin(Shared(pickled), name=self._shared)
             self._sent = digest
 
-    def _next_finished(self, futures: list[Future[Any]]) -> set[Future[Any]]:
-        with suppress(TimeoutError), self._client.as_current():
-            return set(wait(futures, NO_WORKER_SECONDS, "FIRST_COMPLETED").done)  # type: ignore[no-untyped-call]
-        if not self._client.nthreads():
-            raise RaincheckError("The Dask cluster has no workers. Start some, and run the command again.")
-        return set()
+    def _submit(self, piece: Any) -> PrefectDaskFuture[Any]:
+        return self._flow_context.run(self._runner.submit, self._task, {"shared": self._shared, "piece": piece})
+
+    def _wait_for_one(self, running: list[PrefectDaskFuture[Any]]) -> PrefectDaskFuture[Any]:
+        futures = [one.wrapped_future for one in running]
+        while True:
+            with suppress(TimeoutError), self._client.as_current():
+                done = wait(futures, NO_WORKER_SECONDS, "FIRST_COMPLETED").done  # type: ignore[no-untyped-call]
+                return next(one for one in running if one.wrapped_future in done)
+            if not self._client.nthreads():
+                raise RaincheckError("The Dask cluster has no workers. Start some, and run the command again.")
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from raincheck.pipelines.settings import Settings
 from raincheck.pipelines.training.data import TrainingData
 from raincheck.pipelines.training.fitting import Fit, fit, fit_folds
 from raincheck.pipelines.training.search import Mapper, Search, prepare_folds, tune
-from raincheck.pipelines.training.threads import side_by_side
+from raincheck.pipelines.training.threads import on_threads, side_by_side
 
 SCALE_STATION_DAYS, SCALE_STATIONS = 2_000, 150
 # In the target's unit. A desert's climatology can be perfect for months, which would give its rain all the weight.
@@ -48,7 +48,7 @@ def make_windows(data: TrainingData, settings: Settings) -> Folds:
 
 
 def search_recipes(
-    folds: Folds, settings: Settings, storage: Path | str | None = None, map_trials: Mapper = side_by_side
+    folds: Folds, settings: Settings, storage: Path | str | None = None, map_trials: Mapper = on_threads
 ) -> Search:
     report_progress("Tuning", 0, settings.search.trials)
     on_trial = partial(report_progress, "Tuning")

@@ -1,10 +1,11 @@
-"""Search for a better recipe than the default, in batches whose results don't depend on the number of workers."""
+"""Search for a better recipe than the default, with results that don't depend on the number of workers."""
 
 import hashlib
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +23,11 @@ from raincheck.pipelines.errors import SettingsError
 from raincheck.pipelines.training.settings import CLASSIC, LONGEST_SEARCHED_WINDOW, ModelSettings, SearchSettings
 from raincheck.pipelines.training.space import recipe_with, search_space
 from raincheck.pipelines.training.studies import open_study
-from raincheck.pipelines.training.threads import one_thread, side_by_side
+from raincheck.pipelines.training.threads import on_threads, one_thread
 from raincheck.pipelines.training.trial import Attempt, Outcome, run_trial
 
-BATCH = 4
+# A trial learns from those at least this many before it, whichever others have finished. So many can run at once.
+AT_ONCE = 6
 RANDOM_TRIALS = 8
 UNPRUNED_EPOCHS = 1
 # The best of many trials must beat the default by this many standard errors, and by this share of its score.
@@ -67,9 +69,9 @@ def tune(
     seed: int,
     storage: Path | str | None = None,
     on_trial: Callable[[int, int], None] | None = None,
-    map_trials: Mapper = side_by_side,
+    map_trials: Mapper = on_threads,
 ) -> Search:
-    """`map_trials(function, attempts)` runs one batch, like `map`, and may give the outcomes in any order."""
+    """`map_trials(function, attempts)` is like `map`, on a list that grows. It may give the outcomes in any order."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     default, space = model.recipe(), search_space(model, search, folds.examples.targets)
     if model.preset or not space or not search.trials or not model.epochs:
@@ -78,20 +80,24 @@ def tune(
     # Only finished trials are stored. So a kill leaves none half done, and a repeat proposes just what it did before.
     study = open_study(storage, _study_name(folds.examples, model, search, seed))
     finished = {trial.user_attrs["number"]: trial for trial in study.trials}
-    for start in range(0, search.trials, BATCH):
-        numbers = range(start, min(start + BATCH, search.trials))
-        earlier = [finished[number] for number in range(start)]
-        proposals = dict(zip(numbers, _propose(space, earlier, seed), strict=False))
-        if start == 0:
-            proposals[0] = {}
-        bars = _pruning_bars(earlier, default.epochs)
-        attempts = [Attempt(n, recipe_with(default, proposals[n]), seed, bars) for n in numbers if n not in finished]
-        attempts.sort(key=lambda attempt: -len(attempt.recipe.widths) * attempt.recipe.window)
-        for outcome in map_trials(partial(run_trial, folds.examples), attempts):
-            finished[outcome["number"]] = trial = _trial(outcome, proposals[outcome["number"]], space)
-            study.add_trial(trial)
-            if on_trial:
-                on_trial(len(finished), search.trials)
+    proposals: dict[int, dict[str, Any]] = {}
+
+    def new_attempts() -> Iterator[Attempt]:
+        in_a_row = next(number for number in count() if number not in finished)
+        for number in range(in_a_row, min(in_a_row + AT_ONCE, search.trials)):
+            if number not in finished and number not in proposals:
+                earlier = [finished[before] for before in range(number - AT_ONCE + 1)]
+                proposals[number] = _propose(space, earlier, [seed, number]) if number else {}
+                recipe = recipe_with(default, proposals[number])
+                yield Attempt(number, recipe, seed, _pruning_bars(earlier, default.epochs))
+
+    attempts = list(new_attempts())
+    for outcome in map_trials(partial(run_trial, folds.examples), attempts):
+        finished[outcome["number"]] = trial = _trial(outcome, proposals[outcome["number"]], space)
+        study.add_trial(trial)
+        if on_trial:
+            on_trial(len(finished), search.trials)
+        attempts.extend(new_attempts())
 
     trials = [finished[number] for number in range(search.trials)]
     best = min(trials, key=lambda trial: trial.user_attrs["score"])
@@ -111,14 +117,14 @@ def _study_of(trials: list[FrozenTrial], sampler: optuna.samplers.BaseSampler | 
     return study
 
 
-def _propose(space: dict[str, BaseDistribution], earlier: list[FrozenTrial], seed: int) -> list[dict[str, Any]]:
-    batch_seed = int(np.random.SeedSequence([seed, len(earlier)]).generate_state(1)[0])
-    study = _study_of(earlier, optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS - 1, seed=batch_seed))
-    return [study.ask(space).params for _ in range(BATCH)]
+def _propose(space: dict[str, BaseDistribution], earlier: list[FrozenTrial], seeds: list[int]) -> dict[str, Any]:
+    seed = int(np.random.SeedSequence(seeds).generate_state(1)[0])
+    sampler = optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS - 1, seed=seed)
+    return _study_of(earlier, sampler).ask(space).params
 
 
 def _pruning_bars(earlier: list[FrozenTrial], epochs: int) -> list[float]:
-    """The median rule: by each epoch, a trial must do as well as half of the completed trials of earlier batches."""
+    """The median rule: by each epoch, a trial must do as well as half of the earlier trials that were completed."""
     curves = [trial.user_attrs["best_by_epoch"] for trial in earlier if trial.state == TrialState.COMPLETE]
     if not curves:
         return []
@@ -165,7 +171,7 @@ def _importance(trials: list[FrozenTrial], seed: int) -> dict[str, float]:
 
 def _study_name(examples: Examples, model: ModelSettings, search: SearchSettings, seed: int) -> str:
     """Trials are reused only for the same examples, settings and seed, whatever else shares the storage."""
-    digest = hashlib.sha256(f"{examples.targets} {model!r} {search!r} {seed}".encode())
+    digest = hashlib.sha256(f"{examples.targets} {model!r} {search!r} {seed} {AT_ONCE}".encode())
     for values in (examples.answers.day, examples.answers.truth, examples.inputs.context):
         digest.update(values.contiguous().numpy().data)
     return f"raincheck-{digest.hexdigest()[:16]}"

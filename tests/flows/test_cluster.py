@@ -64,7 +64,7 @@ def test_a_cluster_gives_the_same_results_and_gets_the_examples_once(prefect, cl
     pd.testing.assert_frame_equal(*baselines, check_exact=True)
 
     tasks = cluster.scheduler.plugins["watcher"].tasks
-    assert len(tasks) == 5 + 4  # two batches of trials, then the model and three baselines
+    assert len(tasks) == 5 + 4  # the trials, then the model and three baselines
     assert sorted(received) == [0, 0, 1, 1]  # the examples, then the champion
     assert max(map(len, tasks.values())) < 40_000
     assert not any(b"hush" in task for task in tasks.values())

@@ -10,12 +10,13 @@ from raincheck.pipelines.errors import SettingsError
 from raincheck.pipelines.training.fitting import fit, fit_folds
 from raincheck.pipelines.training.search import prepare_folds, tune
 from raincheck.pipelines.training.settings import ModelSettings, SearchSettings
+from raincheck.pipelines.training.threads import as_finished
 from tests.forecasters import TARGETS
 from tests.weather import synthetic_record
 
 MODEL = ModelSettings(epochs=3, horizon=2)
 SEARCH = SearchSettings(trials=12, depth=(1, 2), window=(2, 4))
-KILLED_MID_BATCH = """
+KILLED_MID_SEARCH = """
 import os, pathlib, pickle, signal, sys
 from raincheck.pipelines.training.search import tune
 
@@ -88,15 +89,27 @@ def test_a_weight_for_an_unknown_target_is_refused():
 
 def test_the_result_does_not_depend_on_the_workers(folds, uninterrupted):
     def elsewhere_and_backwards(function, attempts):
-        return [pickle.loads(pickle.dumps(function))(attempt) for attempt in reversed(attempts)]
+        return map(pickle.loads(pickle.dumps(function)), as_finished(attempts, lambda one: one, lambda some: some[-1]))
 
     assert_same(tune(folds, MODEL, SEARCH, 0, map_trials=elsewhere_and_backwards), uninterrupted)
+
+
+def test_a_slow_trial_holds_up_only_those_that_learn_from_it(folds):
+    order = []
+
+    def with_trial_2_last(function, attempts):
+        for attempt in as_finished(attempts, lambda one: one, lambda some: min(some, key=lambda one: one.number == 2)):
+            order.append(attempt.number)
+            yield function(attempt)
+
+    tune(folds, MODEL.model_copy(update={"epochs": 1}), SearchSettings(trials=9), 0, map_trials=with_trial_2_last)
+    assert order == [0, 1, 3, 4, 5, 6, 7, 2, 8]
 
 
 @pytest.mark.slow
 def test_a_killed_search_resumes_with_its_finished_trials(folds, uninterrupted, tmp_path):
     journal = tmp_path / "search" / "journal.log"
-    command = [sys.executable, "-c", KILLED_MID_BATCH, journal]
+    command = [sys.executable, "-c", KILLED_MID_SEARCH, journal]
     assert subprocess.run(command, input=pickle.dumps((folds, MODEL, SEARCH))).returncode == -signal.SIGKILL
     with journal.open("ab") as file:
         file.write(b'{"op_code": 4, "worker_id": "half a li')
