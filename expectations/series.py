@@ -84,8 +84,8 @@ class Series:
 
 def changes(values: Array) -> Array:
     """True at the first element, and wherever one differs from the one before."""
-    changed: Array = values != np.roll(values, 1)
-    changed[:1] = True
+    changed = np.ones(len(values), bool)
+    changed[1:] = values[1:] != values[:-1]
     return changed
 
 

@@ -86,17 +86,19 @@ def forecast(
             inputs = tasks.check_identity(job, tasks.validate(job, tasks.read(job), champion.facts.targets), champion)
             if not just_trained:
                 report_result(inputs)
-            record = inputs.validated.record
+            latest = inputs.latest()
+            del inputs
             with cluster.scorer(job, registry, champion) as scorer:
-                bulletin = tasks.score(job, scorer, inputs)
-                baselines = tasks.score_baselines(scorer, inputs, bulletin)
+                bulletin = tasks.score(job, scorer, latest)
+                baselines = tasks.score_baselines(scorer, latest, bulletin)
             if scheduled:
                 require_fresh(job, pd.Timestamp(bulletin.heading.issued))
             tasks.publish_forecast(job, bulletin, baselines)
             del baselines  # three times the forecast's size
 
-            live = tasks.verify(archive, record, champion.facts.horizon, job.settings.events)
-            heading = bulletin.heading.model_copy(update={"drift": tasks.check_drift(champion.facts, record, live)})
+            live = tasks.verify(archive, latest.record, champion.facts.horizon, job.settings.events)
+            drift = tasks.check_drift(champion.facts, latest.record, live)
+            heading = bulletin.heading.model_copy(update={"drift": drift})
             bulletin = replace(bulletin, heading=heading)
             monitoring.log_scoring(registry, run, heading, live)
             for subject, body in monitoring.news(heading, Heading.load(archive.last_bulletin)).items():

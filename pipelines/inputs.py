@@ -12,8 +12,18 @@ from raincheck.pipelines.progress import report_progress
 from raincheck.pipelines.reading.guidance import GuidanceUnavailableError, read_guidance
 from raincheck.pipelines.reading.guidance_archive import guidance_archive, read_archive
 from raincheck.pipelines.reading.record import Reading, read_record
+from raincheck.pipelines.validation.report import QualityReport
 from raincheck.pipelines.validation.settings import Measurement
 from raincheck.pipelines.validation.validate import Validated, validate_guidance, validate_record
+
+
+@dataclass(frozen=True)
+class Latest:
+    """The inputs as they stand now. Without the means to go back to an earlier day, they take half the memory."""
+
+    record: pd.DataFrame
+    quality: QualityReport
+    guidance: pd.DataFrame | None
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,9 @@ class Inputs:
         stations = f" at {quality.stations:,} stations" * (quality.stations > 1)
         targets = ", ".join(target.name for target in self.validated.targets)
         return f"Read {quality.rows:,} days{stations}, {quality.first:%Y-%m-%d} to {quality.last:%Y-%m-%d}: {targets}."
+
+    def latest(self) -> Latest:
+        return Latest(self.validated.record, self.validated.report, self.guidance)
 
     def without(self, stations: dict[str, str]) -> "Inputs":
         """Set these stations aside, each for its reason."""

@@ -40,7 +40,7 @@ def strangers(record: pd.DataFrame, reference: bytes, name: str) -> dict[str, st
     """The stations that are not who their id says, each with the evidence. Refuses the record if most are."""
     found: dict[str, str] = {}
     known = 0
-    for rows in station_slices(pd.factorize(record["station"])[0]):
+    for rows in station_slices(record["station"].array):
         ours = record.iloc[rows]
         names = ours["station"].unique().tolist()
         # The range lets the reader pass over most of the file.

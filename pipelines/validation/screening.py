@@ -45,6 +45,8 @@ def screen(station: Array, day: Array, rows: pd.DataFrame, limits: Mapping[str, 
         return _screen(table, limits, observed)
     except CheckCrashedError as error:
         raise RaincheckError(f"Validation failed through a fault of raincheck's, not of the data: {error}") from error
+    finally:
+        table.drop(columns=table.columns, inplace=True)  # Great Expectations never lets go of the last table it saw.
 
 
 def _screen(table: pd.DataFrame, limits: Mapping[str, Limits], observed: bool) -> Screening:
@@ -68,7 +70,7 @@ def _screen(table: pd.DataFrame, limits: Mapping[str, Limits], observed: bool) -
     ran = {check.title for check, _ in findings}
     runs += [(check.title, "", NEVER, check.needs) for check in NEED_CERTAIN_COLUMNS if check.title not in ran]
     checks = pd.DataFrame(runs, columns=["check", "column", "judged_from", "needs"])
-    return Screening(table, spare, earliest, misread, present, checks)
+    return Screening(table.copy(deep=False), spare, earliest, misread, present, checks)
 
 
 def _judges_station(check: Check) -> bool:

@@ -64,25 +64,13 @@ class Validated:
     @cached_property
     def record(self) -> pd.DataFrame:
         """Clean, sorted, and with one row for a station and day. A column that is set aside stays, empty."""
-        findings, faults = self.findings, self._faults
-        keep = (findings.day <= self.last_day) & (findings.day >= self.first_day)
-        if (faults["column"] == "").any():
-            keep &= ~np.isin(findings.station, faults.loc[faults["column"] == "", "station"])
-        rows = np.flatnonzero(keep)
-        record = (findings.masked if keep.all() else findings.masked.take(rows)).reset_index(drop=True)
-
-        late = findings.hindsight
-        for name, flags in late[(late["known_on"] > self.last_day) & keep[late["row"]]].groupby("column"):
-            record.loc[np.searchsorted(rows, flags["row"]), name] = flags["value"].to_numpy()
-        for name, stations in faults[faults["column"] != ""].groupby("column")["station"]:
-            record[name] = record[name].mask(np.isin(findings.station[rows], stations))
-        return record
+        return pd.DataFrame({name: self._column(name) for name in self.findings.masked}, copy=False)
 
     @cached_property
     def targets(self) -> tuple[Target, ...]:
-        """The targets that have values left."""
-        record = self._whole_record
-        return tuple(one for one in self.findings.wanted if one.name in record and record[one.name].notna().any())
+        """The targets that have values left. It is asked while the reading is still held, so it builds no record."""
+        there = (one for one in self.findings.wanted if one.name in self.findings.masked)
+        return tuple(one for one in there if self._whole._column(one.name).notna().any())
 
     @cached_property
     def set_aside(self) -> pd.DataFrame:
@@ -94,13 +82,13 @@ class Validated:
         named = faults.assign(station=self.findings.names[faults["station"]].where(~everywhere.to_numpy(), ""))
         rows = list(named[["station", "column", "reason"]].drop_duplicates().itertuples(index=False, name=None))
         for name in (target.name for target in self.findings.wanted if target not in self.targets):
-            if len(self._whole_record) and name not in set(faults["column"]):
+            if self._whole._kept.any() and name not in set(faults["column"]):
                 rows.append(("", name, self._why_empty(name)))
         return pd.DataFrame(rows, columns=["station", "column", "reason"], dtype=str)
 
     @cached_property
     def report(self) -> QualityReport:
-        record, reading = self._whole_record, self.findings.reading
+        set_aside, record, reading = self.set_aside, self._whole.record, self.findings.reading
         rows = record["station"].value_counts(sort=False).to_numpy()  # by station, in the record's order
         first, last = (
             pd.DatetimeIndex(record["date"].take(ends)) for ends in (rows.cumsum() - rows, rows.cumsum() - 1)
@@ -117,7 +105,7 @@ class Validated:
             columns=reading.columns,
             notes=reading.notes,
             flags=flags,
-            set_aside=self.set_aside,
+            set_aside=set_aside,
             checks=self._check_table(),
             revisions=self._so_far(reading.revisions),
             coverage=coverage.assign(share=coverage["observed"] / station_days),
@@ -138,9 +126,25 @@ class Validated:
     def _flags(self) -> pd.DataFrame:
         return self.findings.flags[self.findings.flags["known_on"] <= self.last_day]
 
+    @property
+    def _whole(self) -> "Validated":
+        return self if self.first_day == -NEVER else replace(self, first_day=-NEVER)
+
     @cached_property
-    def _whole_record(self) -> pd.DataFrame:
-        return self.record if self.first_day == -NEVER else replace(self, first_day=-NEVER).record
+    def _kept(self) -> Array:
+        """True for the rows of `findings.masked` that are in the record."""
+        findings, gone = self.findings, self._faults.loc[self._faults["column"] == "", "station"]
+        kept: Array = (findings.day <= self.last_day) & (findings.day >= self.first_day)
+        return kept & ~np.isin(findings.station, gone) if len(gone) else kept
+
+    def _column(self, name: str) -> pd.Series:
+        findings, kept, late = self.findings, self._kept, self.findings.hindsight
+        values = pd.Series(findings.masked[name].array[kept], copy=False) if not kept.all() else findings.masked[name]
+        unknown = late[(late["column"] == name) & (late["known_on"] > self.last_day) & kept[late["row"]]]
+        if len(unknown):
+            values.iloc[np.searchsorted(np.flatnonzero(kept), unknown["row"])] = unknown["value"].to_numpy()
+        faulty = self._faults.loc[self._faults["column"] == name, "station"]
+        return values.mask(np.isin(findings.station[kept], faulty)) if len(faulty) else values
 
     def _why_empty(self, column: str) -> str:
         if column not in self.findings.masked:

@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,6 +65,13 @@ def test_unsorted_rows_and_duplicates_that_agree_give_the_clean_record():
     validated = validate(messy)
     pd.testing.assert_frame_equal(validated.record, record)
     assert "merged: 40" in validated.report.notes[0]
+
+
+def test_validation_keeps_no_copy_of_the_values():
+    days = 777  # unlike any other test's
+    assert len(validate(synthetic_record(days=days)).record) == days
+    gc.collect()
+    assert not [one for one in gc.get_objects() if type(one) is pd.DataFrame and len(one) == days and one.size]
 
 
 def in_fahrenheit(record):
