@@ -46,7 +46,8 @@ def screen(station: Array, day: Array, rows: pd.DataFrame, limits: Mapping[str, 
     except CheckCrashedError as error:
         raise RaincheckError(f"Validation failed through a fault of raincheck's, not of the data: {error}") from error
     finally:
-        table.drop(columns=table.columns, inplace=True)  # Great Expectations never lets go of the last table it saw.
+        for name in table.columns:  # Great Expectations never lets go of the last table that it saw.
+            del table[name]
 
 
 def _screen(table: pd.DataFrame, limits: Mapping[str, Limits], observed: bool) -> Screening:
