@@ -3,12 +3,14 @@
 import os
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 import requests
+from requests.adapters import HTTPAdapter, Retry
 
 from benchmarks.interfaces.case import FLOWS, Case, Timings
 from benchmarks.usage import RAINCHECK, Usage, family, measured, start
@@ -38,11 +40,16 @@ def deployment(case: Case) -> Timings:
 
 
 def _run(api: str, name: str, parameters: dict[str, object], runner: psutil.Process) -> Usage:
-    deployed = requests.get(f"{api}/deployments/name/{name}").json()["id"]
-    run = requests.post(f"{api}/deployments/{deployed}/create_flow_run", json={"parameters": parameters}).json()["id"]
+    # Prefect answers 503 while its SQLite is busy, and expects its clients to ask again.
+    prefect = requests.Session()
+    prefect.mount(
+        api, HTTPAdapter(max_retries=Retry(10, status_forcelist=[503], allowed_methods=None, backoff_factor=0.1))
+    )
+    deployed = prefect.get(f"{api}/deployments/name/{name}").json()["id"]
+    run = prefect.post(f"{api}/deployments/{deployed}/create_flow_run", json={"parameters": parameters}).json()["id"]
 
     def state() -> str:
-        return requests.get(f"{api}/flow_runs/{run}").json()["state_type"]
+        return prefect.get(f"{api}/flow_runs/{run}").json()["state_type"]
 
     _wait(lambda: state() != "SCHEDULED")
     with measured(lambda: runner.children(recursive=True)) as usage:
@@ -57,6 +64,7 @@ def served(case: Case) -> Timings:
     """The median of a few requests to `mlflow models serve`, each with every station's last 365 days."""
     import mlflow.pyfunc
 
+    warnings.filterwarnings("ignore", ".*Add type hints")  # With them, MLflow would check each row.
     idle = case.folder / "idle"
     mlflow.pyfunc.save_model(idle, python_model=Path(__file__).with_name("idle_model.py"), pip_requirements=[])
     request = f'{{"dataframe_split": {case.last_year.to_json(orient="split", index=False)}}}'
