@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -176,6 +177,8 @@ def report(workspace: Workspace = HERE, name: Name = None) -> None:
 
 def main() -> None:
     tune_process()
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A log whose encoding lacks ° or a station's name must not end a run.
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
     try:

@@ -35,6 +35,13 @@ def test_commands_that_orchestrate_nothing_load_neither_prefect_nor_torch(tmp_pa
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
+def test_output_that_can_only_be_ascii_does_not_end_the_command(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    output = subprocess.check_output([sys.executable, "-m", "raincheck", "validate", SEATTLE], cwd=tmp_path)
+    assert b"?C" in output
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
