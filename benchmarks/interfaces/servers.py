@@ -64,9 +64,9 @@ def served(case: Case) -> Timings:
     """The median of a few requests to `mlflow models serve`, each with every station's last 365 days."""
     import mlflow.pyfunc
 
-    warnings.filterwarnings("ignore", ".*Add type hints")  # With them, MLflow would check each row.
     idle = case.folder / "idle"
-    mlflow.pyfunc.save_model(idle, python_model=Path(__file__).with_name("idle_model.py"), pip_requirements=[])
+    with warnings.catch_warnings(record=True):  # MLflow asks for type hints, with which it would check each row.
+        mlflow.pyfunc.save_model(idle, python_model=Path(__file__).with_name("idle_model.py"), pip_requirements=[])
     request = f'{{"dataframe_split": {case.last_year.to_json(orient="split", index=False)}}}'
     return {"forecast": (_answer(case, "models:/raincheck@champion", request), _answer(case, str(idle), request))}
 
