@@ -48,7 +48,6 @@ def read_record(source: str | Path | pd.DataFrame, settings: ReadingSettings, to
     name = "the DataFrame" if isinstance(source, pd.DataFrame) else public_name(source)
     with secrets_hidden(name if isinstance(source, pd.DataFrame) else source):
         parts, passed_over = _read_parts(source, name, settings, today)
-        release_memory()
         _require_named_columns(parts, settings)
         reading = _assemble(parts, name)
     del parts
@@ -74,7 +73,6 @@ def _read_parts(
     unsettled: list[tuple[Table, Layout, DateOrderError]] = []
     # Parsed first and let go one by one, so that the bytes, the cells and the record are never all in memory.
     tables = deque(_tables(source, name, settings))
-    release_memory()
     while tables:
         table = tables.popleft()
         try:
