@@ -115,6 +115,7 @@ def _parse(body: memoryview, separator: str, types: list[pa.DataType], quotes: b
                 delimiter=separator, newlines_in_values=quotes, ignore_empty_lines=False, invalid_row_handler=set_aside
             ),
             arrow_csv.ConvertOptions(check_utf8=False, column_types=schema, null_values=_EMPTY_NUMBERS),
+            memory_pool=pa.system_memory_pool(),  # With the default one, reading takes half as long again.
         )
 
     # Without quotes every line end is a row's end, so slices of a large file can be parsed side by side.

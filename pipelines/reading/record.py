@@ -159,7 +159,7 @@ def _finished(frame: pd.DataFrame, columns: list[str], flagged: pd.DataFrame, na
     span = (frame["date"].max() - frame["date"].min()).days + 1
     limits.require_within(len(stations.categories), limits.MAX_STATIONS, "stations", name)
     limits.require_within(len(stations.categories) * span, limits.MAX_STATION_DAYS, "stations × days", name)
-    ids = pc.take(pa.array(stations.categories), stations.codes.to_numpy())
+    ids = pc.take(pa.array(stations.categories), stations.codes.to_numpy(), memory_pool=pa.system_memory_pool())
     dates = (frame["date"].to_numpy("datetime64[s]").view(np.int64) * 1_000_000).view(FLAGGED["date"])
     values = {column: frame[column].reset_index(drop=True) for column in columns}
     return pd.DataFrame({"station": pd.array(ids, "str"), "date": dates, **values}, copy=False)
