@@ -69,8 +69,8 @@ class Validated:
     @cached_property
     def targets(self) -> tuple[Target, ...]:
         """The targets that have values left. It is asked while the reading is still held, so it builds no record."""
-        there = (one for one in self.findings.wanted if one.name in self.findings.masked)
-        return tuple(one for one in there if self._whole._column(one.name).notna().any())
+        whole, there = self._whole, (one for one in self.findings.wanted if one.name in self.findings.masked)
+        return tuple(one for one in there if whole._column(one.name).notna().any())
 
     @cached_property
     def set_aside(self) -> pd.DataFrame:
@@ -88,7 +88,8 @@ class Validated:
 
     @cached_property
     def report(self) -> QualityReport:
-        set_aside, record, reading = self.set_aside, self._whole.record, self.findings.reading
+        set_aside = self.set_aside  # first, so that the columns it tries are gone before the record is built
+        record, reading = self._whole.record, self.findings.reading
         rows = record["station"].value_counts(sort=False).to_numpy()  # by station, in the record's order
         first, last = (
             pd.DatetimeIndex(record["date"].take(ends)) for ends in (rows.cumsum() - rows, rows.cumsum() - 1)
@@ -128,6 +129,7 @@ class Validated:
 
     @property
     def _whole(self) -> "Validated":
+        """Without `since`. Cached, it would refer to itself, and its tables would outlive their last use."""
         return self if self.first_day == -NEVER else replace(self, first_day=-NEVER)
 
     @cached_property
