@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from .series import NEVER, Array, Series, station_slices
+from .series import NEVER, Array, Series, by_stations
 
 
 class CheckCrashedError(RuntimeError):
@@ -70,11 +70,12 @@ class Check(ABC):
         return self.columns[0]
 
     def run(self, table: pd.DataFrame) -> Found:
-        parts = []
-        for rows in [slice(0, None)] if self.across_stations else station_slices(table["station"].to_numpy()):
-            try:
-                part = self.find(table.iloc[rows])
-            except Exception as error:
-                raise CheckCrashedError(f"the check '{self.title}' crashed: {error}") from error
-            parts.append(Found(part.rows + rows.start, part.known_on, part.judged_from))
-        return Found.joined(parts)
+        def find_in(some: pd.DataFrame) -> Found:
+            found = self.find(some)
+            return replace(found, rows=found.rows + some.index.start)
+
+        table = table.reset_index(drop=True)
+        try:
+            return Found.joined([find_in(table)] if self.across_stations else by_stations(find_in, table))
+        except Exception as error:
+            raise CheckCrashedError(f"the check '{self.title}' crashed: {error}") from error

@@ -1,24 +1,33 @@
 """Running a suite on a record through a Great Expectations Checkpoint, in memory."""
 
+import gc
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from great_expectations import Checkpoint, ExpectationSuite, RunIdentifier, ValidationDefinition, get_context
-from great_expectations.data_context import AbstractDataContext
+from great_expectations.data_context import AbstractDataContext, project_manager
 from great_expectations.data_context.types.base import (
     DataContextConfig,
     InMemoryStoreBackendDefaults,
     ProgressBarsConfig,
 )
+from great_expectations.exceptions import DataContextRequiredError
 
 from .series import Array
 from .suites import KEYS
 
 NAMED_ROWS = 100  # of each expectation's unexpected rows, in its result
+# Great Expectations copies the whole batch for most of its metrics, so a large record goes in several.
+BATCH_ROWS = 1_000_000
+ROWS_WORTH_COLLECTING = BATCH_ROWS // 4  # A full collection takes a notebook half a second.
 
 
 @dataclass(frozen=True)
@@ -41,9 +50,11 @@ class SuiteRun:
     result_json: str
     outcomes: tuple[Outcome, ...]
 
-    def files(self, name: str) -> dict[str, str]:
-        """The suite and its result, in Great Expectations' own JSON, by the paths under which a run keeps them."""
-        return {suite_path(name): self.suite_json, result_path(name): self.result_json}
+
+def run_files(runs: Mapping[str, SuiteRun]) -> dict[str, str]:
+    """Each suite and its result, in Great Expectations' own JSON, by the paths under which a run keeps them."""
+    suites = {suite_path(name): run.suite_json for name, run in runs.items()}
+    return suites | {result_path(name): run.result_json for name, run in runs.items()}
 
 
 def suite_path(name: str) -> str:
@@ -54,46 +65,66 @@ def result_path(name: str) -> str:
     return f"expectations/results/{name}.json"
 
 
-def memory_context() -> AbstractDataContext:
-    """It writes no files, shows no progress and sends no analytics."""
+@contextmanager
+def memory_context() -> Iterator[AbstractDataContext]:
+    """It writes no files, shows no progress and sends no analytics.
+
+    Great Expectations has one current context for the whole process, so a notebook's own is put back afterwards.
+    """
     config = DataContextConfig(
         store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
         progress_bars=ProgressBarsConfig(globally=False),
         analytics_enabled=False,
     )
-    return get_context(project_config=config, mode="ephemeral")
+    before = None
+    with suppress(DataContextRequiredError):
+        before = project_manager.get_current_project()
+    try:
+        yield get_context(project_config=config, mode="ephemeral")
+    finally:
+        project_manager.set_project(before)
+
+
+def run_in_batches(suite: ExpectationSuite, record: pd.DataFrame) -> dict[str, SuiteRun]:
+    """For a suite that compares no station with another. The runs take its name, and a number if there are several."""
+    station, count = record["station"].cat.codes.to_numpy(), math.ceil(len(record) / BATCH_ROWS)
+    starts = np.unique(np.searchsorted(station, station[np.arange(count) * len(record) // count]))
+    runs = [run_suite(suite, record.iloc[start:stop]) for start, stop in pairwise([*starts, len(record)])]
+    return {suite.name + f"-{number}" * (len(runs) > 1): run for number, run in enumerate(runs, start=1)}
 
 
 def run_suite(suite: ExpectationSuite, record: pd.DataFrame, every_row: bool = False) -> SuiteRun:
     """Outcomes give the first unexpected rows only, unless `every_row`, which takes about 130 bytes for each."""
-    context = memory_context()
-    asset = context.data_sources.add_pandas("raincheck").add_dataframe_asset("record")
-    definition = ValidationDefinition(
-        name="record", data=asset.add_batch_definition_whole_dataframe("whole"), suite=context.suites.add(suite)
-    )
-    checkpoint = Checkpoint(
-        name="raincheck",
-        validation_definitions=[context.validation_definitions.add(definition)],
-        result_format={
-            "result_format": "COMPLETE" if every_row else "SUMMARY",
-            "partial_unexpected_count": NAMED_ROWS,
-            "return_unexpected_index_query": False,
-        },
-    )
-    batch = record.reset_index(drop=True)
-    try:
-        run = context.checkpoints.add(checkpoint).run(
-            {"dataframe": batch}, suite.suite_parameters, RunIdentifier(run_name="raincheck")
-        )
-    finally:
-        for name in batch.columns:  # Great Expectations never lets go of the last table that it saw.
-            del batch[name]
-    (validation,) = run.run_results.values()
-    plain: dict[str, Any] = validation.to_json_dict()
+    # A run leaves reference cycles, through its suite too. They hold its metrics, and the tables of all its callers.
+    plain = _checkpoint_result(deepcopy(suite), record.reset_index(drop=True), every_row)
+    if len(record) > ROWS_WORTH_COLLECTING:
+        gc.collect()
     outcomes = tuple(_outcome(result) for result in plain["results"])
     for result, outcome in zip(plain["results"], outcomes, strict=True):
         _name_rows(result["result"], record, outcome.columns)
     return SuiteRun(json.dumps(suite.to_json_dict(), indent=1), json.dumps(plain, indent=1), outcomes)
+
+
+def _checkpoint_result(suite: ExpectationSuite, batch: pd.DataFrame, every_row: bool) -> dict[str, Any]:
+    with memory_context() as context:
+        asset = context.data_sources.add_pandas("raincheck").add_dataframe_asset("record")
+        definition = ValidationDefinition(
+            name="record", data=asset.add_batch_definition_whole_dataframe("whole"), suite=context.suites.add(suite)
+        )
+        checkpoint = Checkpoint(
+            name="raincheck",
+            validation_definitions=[context.validation_definitions.add(definition)],
+            result_format={
+                "result_format": "COMPLETE" if every_row else "SUMMARY",
+                "partial_unexpected_count": NAMED_ROWS,
+                "return_unexpected_index_query": False,
+            },
+        )
+        run = context.checkpoints.add(checkpoint).run(
+            {"dataframe": batch}, suite.suite_parameters, RunIdentifier(run_name="raincheck")
+        )
+        (validation,) = run.run_results.values()
+        return dict(validation.to_json_dict())
 
 
 def _outcome(result: dict[str, Any]) -> Outcome:

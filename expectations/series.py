@@ -3,16 +3,19 @@
 Every statistic here looks backward only, which is what lets a check say when its verdict became knowable.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Result = TypeVar("Result")
 NEVER = int(np.iinfo(np.int32).max)  # a day after every day
 
 # Checks work on a slice of whole stations at a time, so that their scratch arrays stay small.
@@ -99,3 +102,9 @@ def station_slices(station: Array) -> Iterator[slice]:
     starts = np.flatnonzero(changes(station))
     cuts = starts[changes(starts // _SLICE_ROWS) | (np.arange(len(starts)) % _SLICE_STATIONS == 0)]
     return map(slice, cuts, [*cuts[1:], len(station)])
+
+
+def by_stations(work: Callable[[pd.DataFrame], Result], table: pd.DataFrame) -> list[Result]:
+    """`work` on each of a table's `station_slices`, side by side, since NumPy releases the interpreter's lock."""
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        return list(pool.map(work, (table.iloc[rows] for rows in station_slices(table["station"].array))))

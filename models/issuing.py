@@ -31,6 +31,7 @@ def plan_issue(
     `stations` are those that the model knows, or None if it forecasts any that has a week of record. However many
     stations are late, they don't push the issue day before `fresh_from` while another has reported since.
     """
+    record = record.astype({"station": "category"})  # Text would take several times the time and memory.
     present = set(record["station"].unique())
     known = present if stations is None else set(stations)
     observed = record[record.columns.intersection(targets)].notna().any(axis="columns")

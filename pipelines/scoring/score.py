@@ -108,8 +108,8 @@ def make_bulletin(
 def _by_method(
     forecast: ForecastCall, record: pd.DataFrame, guidance: pd.DataFrame | None, issue: Issue, method: str
 ) -> tuple[str, pd.DataFrame]:
-    release_memory()
     table = forecast(record, [issue.day], guidance, "final", method)
+    release_memory()
     table = table[table["station"].isin(issue.stations)].reset_index(drop=True)
     if method == "model":
         return method, table

@@ -28,27 +28,26 @@ _PLAIN_ICONS = r'<style>.fa-check-circle:before{content:"\2713"} .fa-times:befor
 def write_data_docs(validated: Validated, folder: Path) -> Path:
     """Replaces the site in `folder`, and returns its first page."""
     files = validated.expectation_files()
-    context = memory_context()
-    for name in dict.fromkeys(PurePosixPath(path).stem for path in files):
-        suite, result = (_without_markup(json.loads(files[path(name)])) for path in (suite_path, result_path))
-        # A suite's name becomes a page's path, so the user's own is not used.
-        context.suites.add(ExpectationSuite(**suite | {"name": name}))
-        key = ValidationResultIdentifier(
-            ExpectationSuiteIdentifier(name), RunIdentifier(**result["meta"]["run_id"]), "record"
-        )
-        stored = ExpectationSuiteValidationResultSchema().load(result | {"suite_name": name})
-        context.validation_results_store.set(key, stored)
-
-    if folder.exists():
-        shutil.rmtree(folder)
     site: Any = {
         "class_name": "SiteBuilder",
         "show_how_to_buttons": False,
         "store_backend": {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(folder.absolute())},
         "site_index_builder": {"class_name": "DefaultSiteIndexBuilder"},
     }
-    context.add_data_docs_site("raincheck", site)
-    context.build_data_docs()
+    with memory_context() as context:
+        for name in dict.fromkeys(PurePosixPath(path).stem for path in files):
+            suite, result = (_without_markup(json.loads(files[path(name)])) for path in (suite_path, result_path))
+            # A suite's name becomes a page's path, so the user's own is not used.
+            context.suites.add(ExpectationSuite(**suite | {"name": name}))
+            key = ValidationResultIdentifier(
+                ExpectationSuiteIdentifier(name), RunIdentifier(**result["meta"]["run_id"]), "record"
+            )
+            stored = ExpectationSuiteValidationResultSchema().load(result | {"suite_name": name})
+            context.validation_results_store.set(key, stored)
+        if folder.exists():
+            shutil.rmtree(folder)
+        context.add_data_docs_site("raincheck", site)
+        context.build_data_docs()
     _finish_pages(folder)
     return folder / "index.html"
 

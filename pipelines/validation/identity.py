@@ -1,12 +1,13 @@
 """Whether a record is the one that a version was trained on, and not another place or other units."""
 
 from collections.abc import Sequence
+from functools import partial
 from io import BytesIO
 
 import numpy as np
 import pandas as pd
 
-from raincheck.expectations.series import Array, station_slices
+from raincheck.expectations.series import Array, by_stations
 from raincheck.pipelines.errors import DataRefusedError
 
 KEYS = ["station", "date"]
@@ -31,16 +32,9 @@ def mismatched_stations(record: pd.DataFrame, reference: bytes, name: str) -> di
 
     Refuses the record if most of the shared stations do. A station that the reference lacks contradicts nothing.
     """
-    found: dict[str, str] = {}
-    known = 0
-    for rows in station_slices(record["station"].array):
-        ours = record.iloc[rows]
-        names = ours["station"].unique().tolist()
-        # The range lets the reader pass over most of the file.
-        among = [("station", ">=", min(names)), ("station", "<=", max(names)), ("station", "in", names)]
-        theirs = pd.read_parquet(BytesIO(reference), filters=among, use_threads=False)
-        known += theirs["station"].nunique()
-        found |= _unlike(ours, theirs)
+    parts = by_stations(partial(_compared, reference), record)
+    known = sum(count for count, _ in parts)
+    found = {station: why for _, unlike in parts for station, why in unlike.items()}
     if len(found) * 2 > known:
         cause = next(f"at {station}, {why}" for station, why in found.items())
         raise DataRefusedError(
@@ -49,6 +43,15 @@ def mismatched_stations(record: pd.DataFrame, reference: bytes, name: str) -> di
             "If the history itself was corrected, use --accept-history."
         )
     return {station: f"not the champion's record: {why}" for station, why in found.items()}
+
+
+def _compared(reference: bytes, ours: pd.DataFrame) -> tuple[int, dict[str, str]]:
+    """How many of our stations the reference has, and those of them that contradict it."""
+    names = ours["station"].unique().tolist()
+    # The range lets the reader pass over most of the file.
+    among = [("station", ">=", min(names)), ("station", "<=", max(names)), ("station", "in", names)]
+    theirs = pd.read_parquet(BytesIO(reference), filters=among, use_threads=False)
+    return theirs["station"].nunique(), _unlike(ours, theirs)
 
 
 def _unlike(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, str]:

@@ -91,15 +91,16 @@ def _on_calendar(
 
     Each of those fills a quarter of the calendar or more, so the array's size follows the record's.
     """
-    station, names = pd.factorize(record["station"])
-    day = day_numbers(record["date"]) - day_numbers(calendar[:1])
+    stations = pd.Categorical(record["station"])
+    station, names = stations.codes, stations.categories
+    day = (day_numbers(record["date"]) - day_numbers(calendar[:1])).astype(np.int32)
     long_enough = np.bincount(station[day >= 0], minlength=len(names)) >= MIN_DAYS_BEFORE + MIN_DAYS_AFTER
     rows = (day >= 0) & long_enough[station]
-    cells = day[rows] * long_enough.sum() + (np.cumsum(long_enough) - 1)[station[rows]]
-    values = np.full((len(calendar) * long_enough.sum(), len(targets)), np.nan, np.float32)
+    cells = day[rows], (np.cumsum(long_enough, dtype=np.int32) - 1)[station[rows]]
+    values = np.full((len(calendar), long_enough.sum(), len(targets)), np.nan, np.float32)
     for place, target in enumerate(targets):
-        values[cells, place] = record[target].to_numpy(np.float32)[rows]
-    return names[long_enough].tolist(), values.reshape(len(calendar), -1, len(targets))
+        values[*cells, place] = record[target].to_numpy(np.float32)[rows]
+    return names[long_enough].tolist(), values
 
 
 def _groups(values: NDArray[np.float32], stations: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:

@@ -9,7 +9,7 @@ import pandas as pd
 from great_expectations.expectations import ExpectColumnValuesToBeBetween, ExpectCompoundColumnsToBeUnique
 
 from raincheck.expectations.check import Check
-from raincheck.expectations.checkpoint import SuiteRun, run_suite
+from raincheck.expectations.checkpoint import SuiteRun, run_files, run_in_batches
 from raincheck.expectations.impossible import DuplicateDayCheck, LimitsCheck
 from raincheck.expectations.limits import WORLD_RECORDS, Limits
 from raincheck.expectations.suites import record_suite
@@ -84,14 +84,14 @@ def _gather(reading: Reading, wanted: tuple[Target, ...], limits: Mapping[str, L
     # As categories, the stations take Great Expectations a fraction of the time and memory.
     batch = record.assign(station=pd.Categorical.from_codes(station, names))
     targets = [target.name for target in wanted]
-    runs = {"record": run_suite(record_suite(record.columns, targets, limits), batch)}
+    runs = run_in_batches(record_suite(record.columns, targets, limits), batch)
+    passed = set.intersection(*(_passed_checks(run, record.columns) for run in runs.values()))
     notes, rejected = reading.notes, []
     if suite is not None:
         runs["user"] = run_user_suite(suite, record)
         rejected = list(rejections(runs["user"], record))
         notes = (*notes, *unmasked_failures(runs["user"], record))
 
-    passed = _passed_checks(runs["record"], record.columns)
     assumed = [one.name for one in reading.columns if one.assumed]
     screening = screen(station, day, record, limits, observed=True, passed=passed, rejections=rejected, assumed=assumed)
     faults = find_faults(screening, targets, {one.name: one.unit for one in reading.columns})
@@ -102,8 +102,7 @@ def _gather(reading: Reading, wanted: tuple[Target, ...], limits: Mapping[str, L
         flags = flags.assign(row=np.cumsum(kept)[flags["row"]] - 1)
         notes = (*notes, f"Rows that repeat a station and day were merged: {screening.spare.sum():,}.")
     about = replace(reading, record=pd.DataFrame(), notes=notes)
-    documents = {path: text for name, run in runs.items() for path, text in run.files(name).items()}
-    return Findings(masked, station, day, names, wanted, flags, faults, screening.checks, about, documents)
+    return Findings(masked, station, day, names, wanted, flags, faults, screening.checks, about, run_files(runs))
 
 
 def _passed_checks(run: SuiteRun, columns: Collection[str]) -> set[tuple[type[Check], str]]:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from raincheck.expectations.checkpoint import run_suite
+from raincheck.expectations.checkpoint import run_files, run_in_batches
 from raincheck.expectations.series import NEVER, Array
 from raincheck.expectations.suites import KEYS, flag_column, flags_suite
 from raincheck.models.days import day_numbers
@@ -137,7 +137,7 @@ class Validated:
             codes, own = np.full(len(table), -1, reasons.codes.dtype), flags["column"] == name
             codes[flags["row"][own]] = reasons.codes[own]
             table[flag_column(name)] = pd.Categorical.from_codes(codes, reasons.categories)
-        return {**findings.expectation_files, **run_suite(flags_suite(columns), table).files("flags")}
+        return {**findings.expectation_files, **run_files(run_in_batches(flags_suite(columns), table))}
 
     def without(self, faults: pd.DataFrame) -> "Validated":
         """Also set aside these `station` (by name), `column`, `reason`, on every day."""

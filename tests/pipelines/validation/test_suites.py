@@ -13,6 +13,7 @@ from great_expectations.core.expectation_validation_result import ExpectationSui
 from great_expectations.expectations.row_conditions import Column
 
 import raincheck
+from raincheck.expectations.checkpoint import memory_context
 from raincheck.pipelines.errors import DataRefusedError, SettingsError
 from raincheck.pipelines.validation.data_docs import write_data_docs
 from tests.readings import validate
@@ -57,6 +58,28 @@ def test_suites_and_results_load_in_great_expectations_and_name_stations_and_dat
     assert repeated == [{"station": "s00", "date": "2020-01-04"}] * 2
     (flags,) = failures(files, "flags").values()
     assert flags["unexpected_index_list"] == [day | {"wind_flag": "outside the possible range"}]
+
+
+def test_a_large_record_goes_in_batches_of_whole_stations_and_is_cleaned_alike(monkeypatch):
+    record = synthetic_record(stations=5, days=60)
+    record.loc[250, "wind"] = -1
+    record = pd.concat([record, record[99:100].assign(temp_max=40.0)])
+    whole = validate(record)
+    monkeypatch.setattr("raincheck.expectations.checkpoint.BATCH_ROWS", 101)
+    batched = validate(record)
+    pd.testing.assert_frame_equal(batched.record, whole.record)
+    files = batched.expectation_files()
+    assert [list(failures(files, f"record-{number}")) for number in (1, 2, 3)] == [
+        [],
+        ["expect_compound_columns_to_be_unique"],
+        ["expect_column_values_to_be_between"],
+    ]
+
+
+def test_a_notebooks_own_context_stays_the_current_one(record, tmp_path):
+    with memory_context() as theirs:
+        write_data_docs(validate(record), tmp_path / "site")
+        assert gx.data_context.project_manager.get_current_project() is theirs
 
 
 def test_a_missing_target_fails_the_schema(record):
