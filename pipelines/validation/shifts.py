@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BaseModel
+from scipy.ndimage import uniform_filter1d
 
 from raincheck.models.days import day_numbers
 from raincheck.pipelines.units import DisplayUnits, format_value
@@ -147,8 +148,7 @@ def _weights_of_others(series: Array, targets: int) -> Array:
 
     It is learned from departures from a running mean, which a step leaves alone.
     """
-    table = pd.DataFrame(series)
-    weather = (table - table.rolling(31, center=True, min_periods=5).mean()).fillna(0).to_numpy()
+    weather = np.nan_to_num(series - _running_mean(series, days=31, least=5))
     covariance = weather.T @ weather
     precision = np.linalg.inv(covariance + np.diag(0.02 * covariance.diagonal() + 1e-6))
     station = np.arange(len(precision)) // targets
@@ -183,11 +183,20 @@ def _step(departures: Array, day: NDArray[np.intp], seasons: Array) -> tuple[Arr
     # The step and the seasons are estimated together, or each would take a part of the other.
     shape, rest = _without_seasons(is_after, seasons), _without_seasons(departures, seasons)
     size = np.nansum(shape * rest, axis=0) / (np.nansum(shape**2, axis=0) + 1e-9)
-    monthly = pd.DataFrame(rest - size * shape).rolling(30, min_periods=15).mean()
+    monthly = pd.DataFrame(_running_mean(rest - size * shape, days=30, least=15))
     # Stations drift apart slowly, so even a mean over years wanders half as much as a month's.
     wander = monthly.std().to_numpy() * np.sqrt(30 / days_after.clip(min=1)).clip(min=0.5)
     enough = (days_after >= MIN_DAYS_AFTER) & (days_before >= MIN_DAYS_BEFORE)
     return size, np.nan_to_num(np.abs(size) / (wander + 1e-9)) * enough
+
+
+def _running_mean(values: Array, days: int, least: int) -> Array:
+    """Centred, down (days, series) values with gaps. pandas would take the series one at a time."""
+    total, share = (
+        uniform_filter1d(each, days, axis=0, mode="constant")
+        for each in (np.nan_to_num(values), 1.0 - np.isnan(values))
+    )
+    return np.asarray(total / np.where(np.rint(share * days) >= least, share, np.nan))
 
 
 def _without_seasons(values: Array, seasons: Array) -> Array:
