@@ -21,6 +21,10 @@ class Batch:
     def __getitem__(self, index: Any) -> Self:
         return self.map(lambda tensor: tensor[index])
 
+    def take(self, rows: Tensor) -> Self:
+        """Like indexing, and several times as fast."""
+        return self.map(lambda tensor: tensor.index_select(0, rows))
+
     def flattened(self) -> Self:
         """With the first two axes, such as the day and the station, as one."""
         return self.map(lambda tensor: tensor.flatten(0, 1))

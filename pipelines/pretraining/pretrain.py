@@ -50,7 +50,7 @@ def pretrain_network(stations: Sequence[Station], prior: Prior, effort: Effort, 
     network, dropout = initialised(nn.ModuleList([trunk, *heads]), random), Dropout(DROPOUT, random)
 
     def next_loss() -> Tensor:
-        batch = pool[torch.randint(len(pool), (BATCH,), generator=random)].map(Tensor.float)
+        batch = pool.take(torch.randint(len(pool), (BATCH,), generator=random)).map(Tensor.float)
         context = batch.context + CONTEXT_NOISE * torch.randn(batch.context.shape, generator=random)
         states = trunk.forward(batch.window, context)
         outputs = [
@@ -72,7 +72,7 @@ def pretrain_corrector(
     corrector = initialised(Corrector(pool.features.shape[-1], TARGETS), random)
 
     def next_loss() -> Tensor:
-        batch = pool[torch.randint(len(pool), (2 * BATCH,), generator=random)].map(Tensor.float)
+        batch = pool.take(torch.randint(len(pool), (2 * BATCH,), generator=random)).map(Tensor.float)
         output = corrector.forward(batch.features, batch.history, batch.regression)
         return _mean_loss(output, batch.truth, batch.floor, LOSS_WEIGHTS[0])
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-from operator import call
 
 import pandas as pd
 
@@ -18,7 +17,7 @@ from raincheck.pipelines.training.fitting import Fit, fit_windows
 from raincheck.pipelines.training.search import Search, tune, without_search
 from raincheck.pipelines.training.space import is_open, longest_window
 from raincheck.pipelines.training.studies import StudyStore
-from raincheck.pipelines.training.threads import Spread, side_by_side
+from raincheck.pipelines.training.threads import Spread, together
 from raincheck.pipelines.training.windows import StartingPoint, Windows, cut_windows, fit_starting_point
 
 
@@ -86,7 +85,7 @@ def fit_candidate(data: TrainingData, windows: Windows, tuned: Tuned, settings: 
     """The search's `windows` end before the holdout, so they serve for the fit that is judged."""
     report_progress("Fitting")
     fit_holdout = partial(fit_windows, windows, tuned.search.recipes, settings.seed, tuned.start)
-    final_fit, holdout_fit = side_by_side(call, [partial(fit_final, data, tuned, settings), fit_holdout])
+    final_fit, holdout_fit = together(partial(fit_final, data, tuned, settings), fit_holdout)
     final, holdout = final_fit.forecaster, holdout_fit.forecaster
     scales = dict(zip(windows.history.targets, windows.climate_crps.tolist(), strict=True))
     offered = [*data.record.columns[2:], *(_guided(data.guidance.columns[3:]) if data.guidance is not None else ())]

@@ -152,7 +152,7 @@ def _fine_tuned(
             remaining = 1 - (epoch + step / len(batches)) / EPOCHS
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * remaining * (batch_size / 512) ** 0.75
             optimiser.zero_grad()
-            loss(hidden(leads[batch])).backward()
+            loss(hidden(leads.take(batch))).backward()
             optimiser.step()
         with torch.no_grad():
             if (score := float(loss(judged))) < best[0]:

@@ -83,7 +83,7 @@ class Learner:
         self.network.to(self.device)
         self.loss_weights = torch.tensor([float(recipe.loss_weights.get(name, 1)) for name in data.names])
 
-    def epochs(self) -> Iterator[Epoch]:
+    def epochs(self, cases: int = EPOCH_CASES) -> Iterator[Epoch]:
         """Trains as it is read, and ends early if the weights overflow."""
         recipe, parameters = self.recipe, list(self.network.parameters())
         optimiser = torch.optim.AdamW(parameters, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True)
@@ -91,12 +91,11 @@ class Learner:
         for number in range(recipe.epochs):
             if not is_plain:  # Smaller steps at the end leave less of the batches' noise in the weights.
                 optimiser.param_groups[0]["lr"] = recipe.learning_rate * (1 - number / recipe.epochs)
-            drawn = self.learned[
-                torch.randperm(len(self.learned), generator=self.random)[: None if is_plain else EPOCH_CASES]
-            ]
+            order = torch.randperm(len(self.learned), generator=self.random)
+            drawn = self.learned[order if is_plain else order[:cases]]
             losses = []
             for batch in drawn.tensor_split(-(-len(drawn) // recipe.batch_size)):
-                rows = self.data.rows[batch]
+                rows = self.data.rows.take(batch)
                 optimiser.zero_grad()
                 (loss := self._loss(self.parameters(rows, dropout), rows)).backward()
                 optimiser.step()

@@ -13,6 +13,7 @@ import torch
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 # Like `map`, but in any order, and perhaps on other machines. The function and the pieces must pickle.
 Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
@@ -31,6 +32,12 @@ def side_by_side(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> It
     """Like `map`, on as many threads as the container's CPU quota allows."""
     with _pool() as pool:
         yield from pool.map(work, pieces)
+
+
+def together(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
+    with _pool() as pool:
+        one, other = pool.submit(first), pool.submit(second)
+        return one.result(), other.result()
 
 
 @contextmanager

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from raincheck.models.recipe import Recipe
 from raincheck.pipelines.training.examples import FOLDS
-from raincheck.pipelines.training.learning import Learner, TrainingSet
+from raincheck.pipelines.training.learning import EPOCH_CASES, Learner, TrainingSet
 from raincheck.pipelines.training.threads import one_thread
 
+TRIAL_CASES = EPOCH_CASES // 2  # in an epoch: a trial has only to rank its recipe
 # Gets the number of an epoch and its score, and says whether to stop there.
 Report = Callable[[int, float], bool]
 
@@ -34,7 +35,7 @@ def run_trial(data: Mapping[bool, TrainingSet], attempt: Attempt) -> Outcome:
     """`data` is by whether the network is pretrained. Every trial is judged on the same days."""
     started = time.time()
     learner = Learner(data[attempt.recipe.pretrained], attempt.recipe, FOLDS - 1, attempt.seed)
-    scores = list(until_stopped((epoch.score for epoch in learner.epochs()), attempt.report))
+    scores = list(until_stopped((epoch.score for epoch in learner.epochs(TRIAL_CASES)), attempt.report))
     return Outcome(attempt.number, started, scores, time.time() - started)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import pandas as pd
 import torch
@@ -23,7 +23,7 @@ from raincheck.pipelines.training.examples import FOLDS, Examples, history_of, s
 from raincheck.pipelines.training.learning import TrainingCases, TrainingSet
 from raincheck.pipelines.training.neighbours import FittedNeighbours, fit_neighbours
 from raincheck.pipelines.training.regressions import Errors, fit_regression, fit_sources, with_helpful_measurements
-from raincheck.pipelines.training.threads import one_thread
+from raincheck.pipelines.training.threads import one_thread, together
 
 # With fewer days, tuning would learn one season's luck, and forget what pretraining knows of the others.
 FINE_TUNING_DAYS = 270
@@ -96,25 +96,30 @@ def fit_starting_point(windows: Windows, recipe: Recipe) -> StartingPoint:
     if recipe.scaling == "minmax":
         return _classic_starting_point(windows)
     examples, history = windows.examples, windows.history
-    if recipe.pretrained:
-        inputs, network = examples.inputs, shipped().network
-        states = network.states(inputs)
-        start = network.output(inputs, inputs.context, states)
-    else:
-        inputs, states = examples.inputs.with_short_context(), []
-        start = inputs.climatology()
-
+    (inputs, states, start), neighbours = together(
+        partial(_first_forecast, examples.inputs, recipe), partial(_neighbours, windows, recipe)
+    )
     if history.measurements:
         _, from_history = fit_sources(["history"], start, examples, history, None)
         examples, history = with_helpful_measurements(start + from_history, examples, history)
-    neighbours = None
-    if recipe.neighbours and len(windows.memory.stations) > 1:
-        neighbours = fit_neighbours(history, windows.memory, recipe.horizon)
     available = {"history": True, "measurements": history.measurements, "neighbours": neighbours}
     outlook = neighbours.outlook(examples) if neighbours else None
     sources, offsets = fit_sources([name for name in available if available[name]], start, examples, history, outlook)
     data = _training_set(windows, inputs, states, offsets, history.prior.transform)
     return StartingPoint(history, examples, sources, neighbours, None, data)
+
+
+def _first_forecast(inputs: NetworkInputs, recipe: Recipe) -> tuple[NetworkInputs, list[Tensor], Tensor]:
+    """The inputs that the network reads, the pretrained trunk's states, and the parameters before any correction."""
+    if not recipe.pretrained:
+        return inputs.with_short_context(), [], inputs.climatology()
+    states = shipped().network.states(inputs)
+    return inputs, states, shipped().network.output(inputs, inputs.context, states)
+
+
+def _neighbours(windows: Windows, recipe: Recipe) -> FittedNeighbours | None:
+    has_any = recipe.neighbours and len(windows.memory.stations) > 1
+    return fit_neighbours(windows.history, windows.memory, recipe.horizon) if has_any else None
 
 
 def _classic_starting_point(windows: Windows) -> StartingPoint:
