@@ -15,7 +15,7 @@ from benchmarks.peers.suite import LONE_STATION
 AUTOGRU_TRIALS = 10
 NETWORK_STATIONS, NETWORK_YEARS = 1000, 3
 CHRONOS2_STATIONS = 24  # It takes them four at a time, so its rate doesn't depend on how many there are.
-FORECAST_REPEATS = 3
+TURNS = 3  # of two short commands, whose medians are compared
 
 
 def train_seattle(bench: Bench) -> Tables:
@@ -55,15 +55,17 @@ def backtest_seattle(bench: Bench) -> Tables:
 
 def train_network(bench: Bench) -> Tables:
     network = write_network(bench.suite, 20, 10, bench.fresh_folder() / "network.csv")
-    seattle, ours = (
-        bench.training("seattle").seconds,
-        bench.run("raincheck train network", raincheck("train", network)).seconds,
-    )
+    files = {"seattle": bench.open("seattle").file, "network": network}
+    turns = [
+        [bench.run(f"raincheck train {name}", raincheck("train", file)).seconds for name, file in files.items()]
+        for _ in range(TURNS)
+    ]
+    seattle, ours = map(median, zip(*turns, strict=True))
     return _table(
         "`train` on 20 stations × 10 years",
         f"{ours:.1f} s",
         f"`train` on Seattle: {seattle:.1f} s",
-        f"{ours / seattle:.1f} times as long",
+        f"{ours / seattle:.2f} times as long",
     )
 
 
@@ -104,7 +106,7 @@ def forecast_seattle(bench: Bench) -> Tables:
     trivial = [sys.executable, "-m", "benchmarks.trivial_flow", imports]
     turns = [
         (bench.run("raincheck forecast seattle", forecast, workspace()).seconds, trivial_flow(trivial))
-        for _ in range(FORECAST_REPEATS)
+        for _ in range(TURNS)
     ]
     ours, floor = map(median, zip(*turns, strict=True))
     return _table(

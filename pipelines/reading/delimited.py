@@ -139,7 +139,8 @@ def _parse(body: memoryview, separator: str, types: list[pa.DataType], quotes: b
     starts = sorted({0, *(end.end() for end in ends if end and end.end() < len(body))})
     ragged.update((start, []) for start in starts)
     with ThreadPoolExecutor(_THREADS) as threads:
-        slices = list(threads.map(parse, starts, [*starts[1:], len(body)]))
+        # A thread takes longer to start than a small file does to parse.
+        slices = list((threads.map if marks else map)(parse, starts, [*starts[1:], len(body)]))
     return pa.concat_tables(slices), [line for lines in ragged.values() for line in lines]
 
 

@@ -111,7 +111,7 @@ def flag_rows(frame: pd.DataFrame, column: str, reason: str) -> pd.DataFrame:
 
 def in_order(frame: pd.DataFrame) -> pd.DataFrame:
     """Sorted by station and time. Files mostly are, and checking is much cheaper than sorting."""
-    codes, times = frame["station"].cat.codes.to_numpy(), frame["date"].to_numpy()
+    codes, times = frame["station"].array.codes, frame["date"].to_numpy()
     ordered = (codes[1:] > codes[:-1]) | ((codes[1:] == codes[:-1]) & (times[1:] >= times[:-1]))
     if ordered.all():
         return frame
@@ -121,7 +121,7 @@ def in_order(frame: pd.DataFrame) -> pd.DataFrame:
 
 def follows(frame: pd.DataFrame) -> Mask:
     """The rows whose station is that of the row before."""
-    codes = frame["station"].cat.codes.to_numpy()
+    codes = frame["station"].array.codes
     return np.concatenate([[False], codes[1:] == codes[:-1]])[: len(codes)]
 
 

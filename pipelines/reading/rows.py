@@ -159,22 +159,24 @@ def _require_one_table(table: Table, date_key: str, not_data: Mask) -> None:
 
 
 def _stations(table: Table, layout: TableLayout, dated: Mask) -> tuple[pd.Categorical, bool]:
-    pattern = layout.provider.station_above
-    above = re.search(pattern, "\n".join(table.preamble)) if pattern else None
-    only = pd.Categorical.from_codes(np.zeros(len(dated), np.int8), [above[1] if above else ONLY_STATION])
-    unnamed = only, bool(above)
+    def unnamed() -> tuple[pd.Categorical, bool]:
+        pattern = layout.provider.station_above
+        above = re.search(pattern, "\n".join(table.preamble)) if pattern else None
+        codes = np.zeros(len(dated), np.int8)
+        return pd.Categorical.from_codes(codes, [above[1] if above else ONLY_STATION]), bool(above)
+
     if not (match := layout.keys.get("station")):
-        return unnamed
+        return unnamed()
     texts, rows = distinct(table.columns[match.position])
     used = np.zeros(len(texts), bool)
     used[rows if dated.all() else rows[dated]] = True
     if match.meaning.repeats and used.sum() > max(1, dated.sum() / 2):
-        return unnamed
+        return unnamed()
     limits.require_within(int(used.sum()), limits.MAX_STATIONS, "stations", table.name)
     ids = [_station_id(text) for text in texts.filter(used).to_pylist()]
     names = pd.Index(sorted(set(ids) - {""}), dtype="str")
     if names.empty:
-        return unnamed
+        return unnamed()
     codes = np.full(len(texts), -1, np.int32)
     codes[used] = names.get_indexer(ids) if len(names) > 1 else 0  # one station may be named on its first row alone
     return pd.Categorical.from_codes(codes[rows], names, validate=False), True
