@@ -22,28 +22,34 @@ def with_observations(forecast: pd.DataFrame, record: pd.DataFrame) -> pd.DataFr
     return forecast.assign(observed=observed)[np.isfinite(observed)]
 
 
+def crps(forecast: pd.DataFrame, observed: pd.Series) -> pd.Series:
+    """Twice the mean pinball loss of the nine deciles (the quantile form of Gneiting and Ranjan 2011)."""
+    error = observed.to_numpy(float)[:, None] - forecast[np.array(QUANTILES)[DECILES]].to_numpy(float)
+    return pd.Series((np.abs(error).sum(axis=1) + error @ (2 * LEVELS[DECILES] - 1)) / error.shape[1], forecast.index)
+
+
 def case_errors(verified: pd.DataFrame) -> pd.DataFrame:
     """One row a case, such that a column's mean is the metric it is named for.
 
-    crps: twice the mean pinball loss of the nine deciles (the quantile form of Gneiting and Ranjan 2011).
     mae: of the median. mse: of the mean, in the unit squared.
     coverage: 1 inside q10 to q90, ends included, so dry days lift it above 80% for rain.
     q05 to q95: 1 where the observation is below that quantile. A tie, as on a dry day, counts by the share of the tied
     probability that lies below, so a calibrated forecast averages the quantile's own level.
     """
-    quantiles = verified[QUANTILES].to_numpy(float)
-    error = verified[["observed"]].to_numpy() - quantiles
-    tied = error == 0
-    first, past = (error > 0).sum(axis=1, keepdims=True), (error >= 0).sum(axis=1, keepdims=True)
-    rank = (LEVELS - EDGES[first]) / np.maximum(EDGES[past] - EDGES[first], 1e-9)
+    quantiles, observed = verified[QUANTILES].to_numpy(float), verified[["observed"]].to_numpy()
+    below, tied = (observed < quantiles).astype(float), observed == quantiles
+    case, level = tied.nonzero()
+    first, past = ((observed > quantiles).sum(axis=1)[case], (observed >= quantiles).sum(axis=1)[case])
+    below[case, level] = (LEVELS[level] - EDGES[first]) / (EDGES[past] - EDGES[first])
     return pd.DataFrame(
         {
             "cases": 1,
-            "crps": 2 * np.maximum(LEVELS * error, (LEVELS - 1) * error)[:, DECILES].mean(axis=1),
+            "crps": crps(verified, verified["observed"]),
             "mae": (verified["observed"] - verified["q50"]).abs(),
             "mse": (verified["observed"] - verified["mean"]) ** 2,
             "coverage": verified["observed"].between(verified["q10"], verified["q90"]).astype(float),
-            **dict(zip(QUANTILES, np.where(tied, rank, error < 0).T, strict=True)),
+            **dict(zip(QUANTILES, below.T, strict=True)),
         },
         index=verified.index,
+        copy=False,
     )

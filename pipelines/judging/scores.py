@@ -30,7 +30,10 @@ class Scores:
 
     @classmethod
     def of(cls, forecast: pd.DataFrame, method: str, record: pd.DataFrame, events: Mapping[str, Event]) -> Self:
-        verified = with_observations(forecast, record)
+        return cls.of_verified(with_observations(forecast, record), method, events)
+
+    @classmethod
+    def of_verified(cls, verified: pd.DataFrame, method: str, events: Mapping[str, Event]) -> Self:
         errors = case_errors(verified)
         days = errors.groupby([verified[key] for key in BY_DAY]).sum()
         stations = errors[["cases", *METRICS]].groupby([verified[key] for key in BY_STATION]).sum()

@@ -6,7 +6,6 @@ from datetime import date, timedelta
 from functools import partial
 from itertools import pairwise
 
-import numpy as np
 import pandas as pd
 
 from raincheck.models.forecaster import GUIDED_METHODS, Forecaster
@@ -15,7 +14,7 @@ from raincheck.models.targets import STANDARD_TARGETS
 from raincheck.pipelines.errors import DataRefusedError
 from raincheck.pipelines.inputs import Inputs
 from raincheck.pipelines.judging.alerts import alert_skill
-from raincheck.pipelines.judging.metrics import case_errors, with_observations
+from raincheck.pipelines.judging.metrics import crps, with_observations
 from raincheck.pipelines.judging.scores import Scores
 from raincheck.pipelines.memory import release_memory
 from raincheck.pipelines.progress import report_progress
@@ -120,10 +119,11 @@ def _as_issued(
     by_method = forecaster.forecasts(inputs.validated.until(days[-1]).record, days, inputs.guidance, list(methods))
     forecasts = by_method["model"]
     is_ready = (forecasts["issued"] >= forecasts["station"].map(ready_on).fillna(days[0])).to_numpy()
-    observed = with_observations(forecasts, truth)["observed"]
+    # Every method has the same rows, so the observations are looked up once.
+    observed = with_observations(forecasts, truth)["observed"].reindex(forecasts.index)
+    is_verified = is_ready & observed.notna()
     scores, columns = [], {"observed": observed}
     for method, table in by_method.items():
-        scores.append(Scores.of(table[is_ready], method, truth, events))
-        errors = case_errors(table.loc[observed.index].assign(observed=observed))
-        columns["crps" if method == "model" else f"crps_{method}"] = np.round(errors["crps"], 4)
+        scores.append(Scores.of_verified(table.assign(observed=observed)[is_verified], method, events))
+        columns["crps" if method == "model" else f"crps_{method}"] = crps(table, observed).round(4)
     return forecasts.assign(**columns)[is_ready], Scores.join(scores)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from raincheck.pipelines.judging.contender import Contender, Facts, shortfalls
-from raincheck.pipelines.judging.metrics import case_errors, with_observations
+from raincheck.pipelines.judging.metrics import crps, with_observations
 from raincheck.pipelines.judging.scores import Scores
 from raincheck.pipelines.judging.verdict import CORRECTED, UNGUIDED, Duel, Verdict, duel_of, judge
 from raincheck.pipelines.progress import report_progress
@@ -119,7 +119,7 @@ def _unseen_by(champion: Facts, challenger: Facts) -> tuple[str, date]:
 
 def _crps_by_case(forecast: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
     verified = with_observations(forecast, truth)
-    return verified[["station", "issued", "lead", "target"]].assign(crps=case_errors(verified)["crps"])
+    return verified[["station", "issued", "lead", "target"]].assign(crps=crps(verified, verified["observed"]))
 
 
 def _baseline_duels(scores: Scores, guided: pd.DatetimeIndex, facts: Facts) -> dict[str, Duel]:
