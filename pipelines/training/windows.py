@@ -96,9 +96,10 @@ def fit_starting_point(windows: Windows, recipe: Recipe) -> StartingPoint:
     if recipe.scaling == "minmax":
         return _classic_starting_point(windows)
     examples, history = windows.examples, windows.history
-    (inputs, states, start), neighbours = together(
+    first_forecast, neighbours = together(
         partial(_first_forecast, examples.inputs, recipe), partial(_neighbours, windows, recipe)
     )
+    inputs, states, start = first_forecast
     if history.measurements:
         _, from_history = fit_sources(["history"], start, examples, history, None)
         examples, history = with_helpful_measurements(start + from_history, examples, history)
