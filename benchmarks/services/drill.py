@@ -128,7 +128,8 @@ def _one_history(stack: Stack, team: Team) -> None:
     report, workspace = team.start("report")
     _finish(report, workspace)
     page = (workspace / "reports" / "raincheck.html").read_text()
-    check("The report has the latest forecast", status["forecast_issued"] in page, True)
+    issued = pd.Timestamp(status["forecast_issued"])
+    check("The report has the latest forecast", f"From readings to {issued.day} {issued:%b %Y}" in page, True)
     kept = {path.name for path in stack.folder.glob("machine-*/**/*") if path.suffix in (".db", ".parquet", ".journal")}
     check("No machine keeps a store of its own", kept, set())
 
