@@ -222,7 +222,7 @@ def cost(stations: int, days: int) -> tuple[float, float, float]:
 
 def scale_table() -> None:
     print("| Stations × days | Rows | Seconds | CPU seconds | CPU µs a row | Peak MB |\n|---|--:|--:|--:|--:|--:|")
-    for stations, days in [(1000, 1000), (3000, 1000), (10_000, 1000), (1000, 10_000), (10_000, 730), (1000, 7300)]:
+    for stations, days in [(1000, 1000), (10_000, 1000), (1000, 10_000)]:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             wall, cpu, peak = pool.submit(cost, stations, days).result()
         rows = stations * days

@@ -1,6 +1,5 @@
 """The pictures in docs/images, from the bundled Seattle record: python -m benchmarks.screenshots"""
 
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,7 +31,6 @@ def main() -> None:
             record[record["date"] < today].to_csv(site.folder / SEATTLE.name, index=False)
             raincheck.run(workspace=site.folder, today=today)
         report = raincheck.report(workspace=site.folder, today=today)
-        shutil.copy(site.folder / "forecasts" / "latest.png", IMAGES / "forecast.png")
 
         with chromium() as browser, tab(browser, site, 1280, 800) as page:
             open_version(page, site, 2)

@@ -11,7 +11,7 @@ from benchmarks.interfaces.case import Case
 from benchmarks.networks import write_network
 from raincheck.flows.servers import claim_port
 
-SIZES = {"small": (1, 4), "usual": (20, 10), "tenfold": (200, 10)}  # stations and years
+SIZES = {"small": (1, 4), "large": (200, 10)}  # stations and years
 ALERT = 'events.frost = { target = "temp_min", below = "0 °C", alert = { chance = 0.3, days = 3 } }'
 # The command line comes first: the others need its champion, and the libraries that it was seen to import.
 INTERFACES = {
