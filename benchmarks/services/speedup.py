@@ -20,8 +20,7 @@ def time_workers(stack: Stack, trials: int) -> None:
     # Prefect reads its variables as it is imported.
     from prefect import flow
 
-    from raincheck.flows import cluster, tasks
-    from raincheck.flows.training import TASKS
+    from raincheck.flows import cluster, tasks, training
     from raincheck.pipelines.job import Job, Options
     from raincheck.pipelines.training.data import TrainingData
 
@@ -29,16 +28,16 @@ def time_workers(stack: Stack, trials: int) -> None:
     (workspace / "raincheck.toml").write_text(f'data = "weather.csv"\ndask = "{stack.scheduler}"\n{SEARCH}')
     synthetic_record(stations=10, days=1500).to_csv(workspace / "weather.csv", index=False)
 
-    # Prefect sends the flow along with each task, so it must not close over the examples.
+    # Prefect sends the flow along with each task, so it must not close over the examples, or over other tasks.
     @flow(persist_result=False)
     def search(count: int) -> tuple[float, list[float]]:
         job = Job.open(workspace, options=Options(trials=count))
         data = TrainingData.of(tasks.validate(job, tasks.read(job)).validated, None, job.settings)
-        windows = TASKS.window(data, job.settings)
+        windows = training.TASKS.window(data, job.settings)
         started = time.perf_counter()
         with cluster.trial_runner(job) as workers:
-            scores = list(TASKS.tune(windows, job.settings, None, workers).search.trials["score"].fillna(-1))
-        return time.perf_counter() - started, scores
+            tuned = training.TASKS.tune(windows, job.settings, None, workers)
+        return time.perf_counter() - started, list(tuned.search.trials["score"].fillna(-1))
 
     searches = []
     for count in (1, 2):
