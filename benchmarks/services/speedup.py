@@ -8,8 +8,8 @@ from benchmarks.services.stack import Stack
 from tests.weather import synthetic_record
 
 TARGET = 1.7
-# Larger networks than the default, trained from scratch, so that the search takes minutes.
-SEARCH = "model.pretrained = false\nmodel.epochs = 24\nsearch.width = [32, 64]\nsearch.window = [15, 30]\n"
+# Larger networks than the default, trained from scratch, so that a trial takes seconds.
+SEARCH = "model.pretrained = false\nmodel.epochs = 8\nsearch.width = [32, 64]\nsearch.window = [15, 30]\n"
 
 
 def time_workers(stack: Stack, trials: int) -> None:
