@@ -19,7 +19,7 @@ def main() -> None:
     drill = parts.add_parser("drill")
     drill.add_argument("weed", type=Path, help="SeaweedFS's program")
     drill.add_argument("postgres", type=Path, help="the folder of PostgreSQL's programs")
-    parts.add_parser("speedup").add_argument("--trials", type=int, default=12)
+    parts.add_parser("speedup").add_argument("--trials", type=int, default=40)
     arguments = parser.parse_args()
 
     for stop in (signal.SIGTERM, signal.SIGHUP):

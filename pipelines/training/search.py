@@ -76,9 +76,9 @@ def tune(
         for trial in wave:
             recipe = suggest_recipe(trial, model, search, targets) if trial.number else default
             attempts.append(Attempt(trial.number, recipe, seed, None if cluster else partial(_report, trial, recipe)))
-        outcomes = {
-            outcome.number: outcome for outcome in (cluster or side_by_side)(partial(run_trial, data), attempts)
-        }
+        # The largest start first, so that a wave doesn't end with one worker busy and the rest idle.
+        by_size = sorted(attempts, key=lambda each: each.recipe.window * sum(each.recipe.widths), reverse=True)
+        outcomes = {outcome.number: outcome for outcome in (cluster or side_by_side)(partial(run_trial, data), by_size)}
         # All are judged before any is told, so that the pruner sees none of its own wave.
         pairs = zip(wave, attempts, strict=True)
         scores = [_pruned(trial, attempt, outcomes[trial.number]) for trial, attempt in pairs]

@@ -98,7 +98,7 @@ def test_an_interrupted_search_goes_on_from_a_study_that_optuna_opens(windows, u
     job, ran = Job.open(tmp_path / "what? My%20Farm"), []
 
     def failing_once(function, attempts):
-        ran.append(attempts[0].number)
+        ran.append(min(attempt.number for attempt in attempts))
         if ran == [0, 6]:
             raise KeyboardInterrupt
         return map(function, attempts)
