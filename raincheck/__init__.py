@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     )
     from raincheck.notebook import Model, fit, plot, pretrained, score
 
-__version__ = "0.2.1"
+__version__ = "0.2.2"
 
 _NOTEBOOK = ("Model", "fit", "plot", "pretrained", "score")
 __all__ = [

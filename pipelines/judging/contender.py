@@ -96,4 +96,6 @@ def shortfalls(champion: Facts, challenger: Facts, record_days: float = math.inf
         reasons.append(f"has missed {missed} days of the record")
     if any(shift.is_news(champion.shifts, challenger.trained_through) for shift in challenger.shifts):
         reasons.append("was trained before a sensor shifted")
+    elif any(shift.corrects(champion.shifts) for shift in challenger.shifts):
+        reasons.append("misjudged the size of a sensor's shift")
     return reasons

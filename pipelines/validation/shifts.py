@@ -35,11 +35,12 @@ class Shift(BaseModel, frozen=True):
     size: float
 
     def is_news(self, known: Iterable["Shift"], today: date) -> bool:
-        """The estimate of `since` settles as days arrive, so a known shift is recognised by a nearby date."""
-        return (today - self.since).days <= NEWS_DAYS and not any(
-            (other.station, other.target) == (self.station, self.target) and abs((other.since - self.since).days) <= 60
-            for other in known
-        )
+        return (today - self.since).days <= NEWS_DAYS and not any(map(self._is_same_step, known))
+
+    def corrects(self, known: Iterable["Shift"]) -> bool:
+        """A size that was first estimated from three weeks can be half of the true one."""
+        tolerance = MIN_SIZE[self.target] / 3
+        return any(self._is_same_step(other) and abs(other.size - self.size) > tolerance for other in known)
 
     def describe(self, units: DisplayUnits = "metric") -> str:
         degrees = "+" * (self.size > 0) + format_value(self.size, "°C", units, difference=True)
@@ -48,6 +49,11 @@ class Shift(BaseModel, frozen=True):
 
     def __str__(self) -> str:
         return self.describe()
+
+    def _is_same_step(self, other: "Shift") -> bool:
+        """The estimate of `since` settles as days arrive, so a nearby date will do."""
+        is_same_sensor = (other.station, other.target) == (self.station, self.target)
+        return is_same_sensor and abs((other.since - self.since).days) <= 60
 
 
 def find_shifts(record: pd.DataFrame) -> list[Shift]:

@@ -73,6 +73,13 @@ def test_a_shift_is_drift_until_a_champion_has_learned_it():
     assert shortfalls(FACTS, learned) == ["was trained before a sensor shifted"]
 
 
+@pytest.mark.parametrize(("degrees", "reasons"), [(4.2, []), (5, ["misjudged the size of a sensor's shift"])])
+def test_a_better_estimate_of_a_shift_outdates_the_champion_and_raises_no_second_alarm(degrees, reasons):
+    early, late = (FACTS.model_copy(update={"shifts": tuple(find_shifts(warmed(each)))}) for each in (4, degrees))
+    assert shortfalls(early, late) == reasons
+    assert find_drift(early, 1, warmed(degrees), None) == {}
+
+
 def live_scores(spread, days):
     issued = np.sort(RECORD["date"].unique())[-days - 7 : -7]
     scores = Scores.join(
