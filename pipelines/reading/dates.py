@@ -240,8 +240,9 @@ def _read_clocks(cells: pa.ChunkedArray) -> tuple[NDArray[np.timedelta64], NDArr
     distinct_texts, rows = distinct(cells)
     texts = [unicodedata.normalize("NFKC", text[:60]).lower() for text in distinct_texts.to_pylist()]
     texts = [re.sub(r"(?<=\d) ?(utc|gmt|z|hrs?)$", "", text) for text in texts]
-    if all(re.fullmatch(r"\d{0,4}", text) for text in texts) and any(len(text) > 2 for text in texts):
-        texts = [f"{text[:-2] or 0}:{text[-2:]:0>2}" if text else "" for text in texts]  # 930 is 9:30
+    in_digits = {text for text in texts if re.fullmatch(r"\d{1,4}", text)}
+    if 2 * len(in_digits) > len(set(texts) - {""}) and any(len(text) > 2 for text in in_digits):
+        texts = [f"{text[:-2] or 0}:{text[-2:]:0>2}" if text in in_digits else text for text in texts]  # 930 is 9:30
     clocks = np.array([_clock(text) for text in texts], float).reshape(-1, 2)
     offsets = clocks[:, 1].astype(np.int16)
     return clocks[:, 0].astype("timedelta64[s]")[rows], offsets[rows] if offsets.any() else None

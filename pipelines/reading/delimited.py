@@ -88,11 +88,12 @@ def _margin(block: HeaderBlock, lines: list[str]) -> int | None:
 
 def _told_apart(headers: list[str], preamble: tuple[str, ...], separator: str) -> list[str]:
     """A legend may have a line for each of two columns of one name, in their order: "Temperature;min, daily;°C"."""
-    legend = [row for line in preamble if len(row := split(line, separator)) > 1 and row[0] in headers]
+    names = [header.casefold() for header in headers]
+    legend = [row for line in preamble if len(row := split(line.casefold(), separator)) > 1 and row[0] in names]
     told = []
-    for place, header in enumerate(headers):
-        entries = [row[1] for row in legend if row[0] == header]
-        entry = entries[headers[:place].count(header)] if entries and len(entries) == headers.count(header) else ""
+    for place, (header, name) in enumerate(zip(headers, names, strict=True)):
+        entries = [row[1] for row in legend if row[0] == name]
+        entry = entries[names[:place].count(name)] if entries and len(entries) == names.count(name) else ""
         told.append(f"{header} {entry[:3]}" if re.match(r"(min|max)\b", entry) else header)
     return told
 

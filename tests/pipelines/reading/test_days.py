@@ -35,6 +35,17 @@ def test_a_day_with_too_few_readings_is_missing(read):
     assert set(reading.flagged["reason"]) == {"too few readings in the day"}
 
 
+@pytest.mark.parametrize("garbled", ["??", "05#0", "n/a"])
+def test_one_garbled_time_costs_only_its_own_row(read, garbled):
+    rows = logger(days=3)
+    table = rows.assign(Date=rows.index.date, Time=rows.index.strftime("%H%M"))
+    table.loc[rows.index[5], "Time"] = garbled
+    reading = read(table.to_csv(index=False))
+    kept = rows.drop(rows.index[5])
+    assert reading.record["temp_max"].tolist() == kept["Temp (°C)"].groupby(kept.index.date).max().tolist()
+    assert reading.record["precipitation"].tolist() == daily_rain(kept)
+
+
 def test_sparse_temperatures_give_no_extremes(read):
     with pytest.raises(DataRefusedError, match="enough readings"):
         read(logger(step="12h")[["Temp (°C)"]].to_csv())
