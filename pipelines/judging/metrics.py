@@ -33,14 +33,7 @@ def case_errors(verified: pd.DataFrame) -> pd.DataFrame:
 
     mae: of the median. mse: of the mean, in the unit squared.
     coverage: 1 inside q10 to q90, ends included, so dry days lift it above 80% for rain.
-    q05 to q95: 1 where the observation is below that quantile. A tie, as on a dry day, counts by the share of the tied
-    probability that lies below, so a calibrated forecast averages the quantile's own level.
     """
-    quantiles, observed = verified[QUANTILES].to_numpy(float), verified[["observed"]].to_numpy()
-    below, tied = (observed < quantiles).astype(float), observed == quantiles
-    case, level = tied.nonzero()
-    first, past = ((observed > quantiles).sum(axis=1)[case], (observed >= quantiles).sum(axis=1)[case])
-    below[case, level] = (LEVELS[level] - EDGES[first]) / (EDGES[past] - EDGES[first])
     return pd.DataFrame(
         {
             "cases": 1,
@@ -48,8 +41,20 @@ def case_errors(verified: pd.DataFrame) -> pd.DataFrame:
             "mae": (verified["observed"] - verified["q50"]).abs(),
             "mse": (verified["observed"] - verified["mean"]) ** 2,
             "coverage": verified["observed"].between(verified["q10"], verified["q90"]).astype(float),
-            **dict(zip(QUANTILES, below.T, strict=True)),
         },
-        index=verified.index,
         copy=False,
     )
+
+
+def below_quantiles(verified: pd.DataFrame) -> pd.DataFrame:
+    """q05 to q95: 1 where the observation is below that quantile.
+
+    A tie, as on a dry day, counts by the share of the tied probability that lies below, so a calibrated forecast
+    averages the quantile's own level.
+    """
+    quantiles, observed = verified[QUANTILES].to_numpy(float), verified[["observed"]].to_numpy()
+    below, tied = (observed < quantiles).astype(float), observed == quantiles
+    case, level = tied.nonzero()
+    first, past = ((observed > quantiles).sum(axis=1)[case], (observed >= quantiles).sum(axis=1)[case])
+    below[case, level] = (LEVELS[level] - EDGES[first]) / (EDGES[past] - EDGES[first])
+    return pd.DataFrame(below, verified.index, QUANTILES, copy=False)

@@ -10,7 +10,7 @@ from raincheck.models.levels import QUANTILES
 from raincheck.models.targets import target_rank
 from raincheck.pipelines.files import Location, read_table, write_table
 from raincheck.pipelines.judging.events import event_probabilities
-from raincheck.pipelines.judging.metrics import METRICS, case_errors, with_observations
+from raincheck.pipelines.judging.metrics import METRICS, below_quantiles, case_errors, with_observations
 from raincheck.pipelines.settings.events import Event
 
 RELIABILITY_BINS = 10
@@ -34,7 +34,7 @@ class Scores:
 
     @classmethod
     def of_verified(cls, verified: pd.DataFrame, method: str, events: Mapping[str, Event]) -> Self:
-        errors = case_errors(verified)
+        errors = pd.concat([case_errors(verified), below_quantiles(verified)], axis="columns")
         days = errors.groupby([verified[key] for key in BY_DAY]).sum()
         stations = errors[["cases", *METRICS]].groupby([verified[key] for key in BY_STATION]).sum()
 

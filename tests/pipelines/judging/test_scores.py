@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 from raincheck.models.levels import QUANTILES
 from raincheck.pipelines.judging.events import event_probabilities, probability_below
-from raincheck.pipelines.judging.metrics import LEVELS, case_errors, with_observations
+from raincheck.pipelines.judging.metrics import LEVELS, below_quantiles, with_observations
 from raincheck.pipelines.judging.scores import Scores
 from raincheck.pipelines.settings.events import Event
 from tests.weather import synthetic_record
@@ -54,7 +54,7 @@ def test_a_calibrated_rain_forecast_looks_calibrated_despite_dry_days():
     cases = pd.DataFrame(
         {"observed": observed, "mean": 0.4} | dict(zip(QUANTILES, np.maximum(norm.ppf(LEVELS), 0), strict=True))
     )
-    assert case_errors(cases)[QUANTILES].mean().to_numpy() == pytest.approx(LEVELS, abs=0.06)
+    assert below_quantiles(cases).mean().to_numpy() == pytest.approx(LEVELS, abs=0.06)
 
 
 def test_a_forecast_is_never_verified_against_another_station_or_target():
