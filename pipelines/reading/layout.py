@@ -126,6 +126,10 @@ class TableLayout:
 @lru_cache(maxsize=8192)
 def parse_header(text: str) -> Header:
     plain = unicodedata.normalize("NFKC", _CLUTTER.sub("", text[:200])).strip()
+    first, _, rest = plain.partition(" ")
+    # As in METER's "°C Air Temperature". A bare "In" or "T" opens a name.
+    if rest and re.search("[°/]|^mm$", first) and unit_named(first):
+        plain = f"{rest} ({first})"
     inside = _BRACKETS.findall(plain)
     bare = _BRACKETS.sub(" ", plain)
     long = _BRACKETS.sub(lambda found: "" if unit_named(found[1]) else found[1], plain)

@@ -185,7 +185,7 @@ def _assemble(parts: list[Part], name: str) -> Reading:
         listed = [flag_rows(frame[stray].dropna(subset=each), each, "years from all other days") for each in columns]
         frame, flagged = frame[~stray], _concatenated([flagged, *listed], FLAGGED)
     reading = Reading(
-        record=_finished(frame, list(columns), flagged, name),
+        record=_finished(frame, columns, flagged, name),
         columns=tuple(columns.values()),
         default_targets=(),
         flagged=flagged,
@@ -211,10 +211,11 @@ def _withdrawn(frame: pd.DataFrame, flagged: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _finished(frame: pd.DataFrame, columns: list[str], flagged: pd.DataFrame, name: str) -> pd.DataFrame:
+def _finished(frame: pd.DataFrame, columns: dict[str, ColumnReading], flagged: pd.DataFrame, name: str) -> pd.DataFrame:
     if frame.empty:
-        cause = f" ({flagged['reason'].mode()[0]})" if len(flagged) else ""
-        raise DataRefusedError(f"No row of {name} can be used{cause}.")
+        headers = ", ".join(dict.fromkeys(quoted(column.header) for column in columns.values()))
+        cause = flagged["reason"].mode()[0] if len(flagged) else f"no value in {headers}, and no other column is known"
+        raise DataRefusedError(f"No row of {name} can be used ({cause}).")
     stations = frame["station"].cat
     span = (frame["date"].max() - frame["date"].min()).days + 1
     limits.require_within(len(stations.categories), limits.MAX_STATIONS, "stations", name)

@@ -128,6 +128,10 @@ FILES |= {
     "ecowitt in german": (every_hour("Zeit,Temperatur Innen(℃),Temperatur Aussen(℃),Wind(km/h),Regen/Stunde(mm),Regen/Tag(mm),Regen/Jahre(mm)", lambda h, t, r: f"2024/1/5 {h}:00,25,{t},18,{r},{25.4 * (h >= 3)},300"), None, DAY),
     "hoboware": (every_hour('"Plot Title: a"\n"#","Date Time, GMT-05:00","Temp, °F (LGR S/N: 1, SEN S/N: 2)","Rain, mm (LGR S/N: 1, SEN S/N: 3)","Wind Speed, m/s (LGR S/N: 1, SEN S/N: 4)"', lambda h, t, r: f"{h},2024-01-05 {h}:00:00,{t * 1.8 + 32},{r},5"), None, DAY),
     "inmet hourly": (every_hour("CODIGO (WMO):;A001\nData;Hora UTC;PRECIPITAÇÃO TOTAL, HORÁRIO (mm);TEMPERATURA DO AR - BULBO SECO, HORARIA (°C);TEMPERATURA MÁXIMA NA HORA ANT. (AUT) (°C);TEMPERATURA MÍNIMA NA HORA ANT. (AUT) (°C);VENTO, VELOCIDADE HORARIA (m/s);", lambda h, t, r: f"{hour_ending(h):%Y/%m/%d;%H%M} UTC;{r};11;{t};{t};{-9999 if h == 7 else 5};").encode("latin1"), None, DAY),
+    "cocorahs": ("ObservationDate,ObservationTime,EntryDateTime,StationNumber,Latitude,Longitude,TotalPrecipAmt,NewSnowDepth,DateTimeStamp\n2024-01-05, 07:00 AM, 2024-01-06 08:45 PM, XX-1, 40.5, -105.1, 1.00, NA, 2024-01-07 01:45 AM\n", "us", [NAN, NAN, 25.4, NAN]),
+    "iem reports": (every_hour("#DEBUG: Format Typ    -> comma\nstation,valid,tmpf,dwpf,relh,sknt,p01i,gust", lambda h, t, r: f"XXX,2024-01-05 {h:02}:53,{t * 1.8 + 32},40,60,9.72,0.01,M"), None, [20, 10, NAN, 5]),
+    "synoptic": (every_hour("# STATION: X\nStation_ID,Date_Time,air_temp_set_1,wind_speed_set_1,precip_accum_one_hour_set_1,precip_accum_set_1\n,,Fahrenheit,Miles/hour,Inches,Inches", lambda h, t, r: f"X,01/05/2024 {h:02}:50 MST,{t * 1.8 + 32},11.185,9,{30 + (h >= 3)}"), None, DAY),
+    "meter": (every_hour("z6-1,Port 1,Port 1,Port 1,Port 2\n# Records: 24,ATMOS 41,ATMOS 41,ATMOS 41,TEROS 12\nTimestamps, mm Precipitation, m/s Wind Speed, °C Air Temperature, °C Soil Temperature", lambda h, t, r: f"2024-01-05 {h:02}:30,{r},5,{t},4"), None, DAY),
     "smhi in capitals": (SMHI.format("Lufttemperatur;min, 1 gång per dygn;celsius\nLufttemperatur;max, 1 gång per dygn;celsius") + SMHI_DAY.format("LUFTTEMPERATUR;KVALITET;LUFTTEMPERATUR;KVALITET", "10;G;20;G"), None, [20, 10, NAN, NAN]),
     "smhi hourly": (every_hour(SMHI.format("Lufttemperatur;momentanvärde, 1 gång/tim;celsius") + "Datum;Tid (UTC);Lufttemperatur;Kvalitet;;Tidsutsnitt:", lambda h, t, r: f"2024-01-05;{h:02}:00:00;{t};G" + ";;Kod; 3" * (h < 2)), None, [20, 10, NAN, NAN]),
     "midas hourly": (MIDAS.format(every_hour("ob_time,version_num,src_id,wind_speed_unit_id,wind_speed,air_temperature", lambda h, t, r: f"{hour_ending(h)},1,708,4,9.72,{t}")), None, [20, 10, NAN, 5]),
@@ -153,6 +157,11 @@ def test_layout(read, content, units, expected):
             read(content)
     else:  # the option is only for files that don't state theirs
         assert the_day(read(content, units="us")) == pytest.approx(expected, abs=0.01, nan_ok=True)
+
+
+def test_a_file_whose_known_columns_are_empty_is_refused_by_their_names(read):
+    with pytest.raises(DataRefusedError, match='no value in "Gust \\(kn\\)"'):
+        read(every_hour("time,xyz,Gust (kn)", lambda h, t, r: f"2024-01-05 {h:02}:00,{t},M"))
 
 
 def test_davis_metric_wind_must_be_named(read):
