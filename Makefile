@@ -2,14 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test quick lint chromium services weights
+.PHONY: demo test suite quick lint chromium services weights
 
 demo: $(INSTALLED)
 	$(BIN)/raincheck demo
 
-# Whole files go to each worker, since the tests of a file share their servers and trained models.
-test: lint chromium
-	$(BIN)/pytest -n 2 --dist loadfile
+# The two installations overlap, and the linters use the time that the tests spend waiting for servers.
+test:
+	@$(MAKE) --no-print-directory --jobs 2 lint suite
+
+# Whole files go to each worker, since the tests of a file share their servers and trained models. They go in their
+# folders' order: sorted by their number of tests, the slowest files would come last and leave a worker idle.
+suite: $(INSTALLED) chromium
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 quick: $(INSTALLED)
 	$(BIN)/pytest -n 2 -m "not slow"
