@@ -59,6 +59,7 @@ def test_the_table_has_a_row_for_each_station_lead_and_target(forecaster):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_nothing_after_the_issue_day_changes_a_forecast(recipe):
     forecaster = fitted(TRAINING[TRAINING.date >= "2020-08-01"], GUIDANCE, **recipe)
     days = [ISSUED, ISSUED + 3 * DAY]
