@@ -103,7 +103,8 @@ class Statistics(Batch):
             both = running_sums(values, weights, half_lives, rows).movedim(-2, 1)
             return both[..., : lasting.shape[1]], both[..., lasting.shape[1] :]
 
-        days, recent_days = sums(series.isnan().logical_not_().float(), waves, terms)
+        # 1 unless NaN. A comparison that writes floats is several times faster than one that writes booleans.
+        days, recent_days = sums(torch.eq(series, series, out=torch.empty_like(series)), waves, terms)
         totals, recent_values = sums(series.nan_to_num_(), terms, ones)
         squares, _ = sums(series.square_(), ones, ones[:, :0])
         standard = changes[:, : len(STANDARD_TARGETS)]

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from raincheck.models.batch import Batch
-from raincheck.models.days import day_numbers
 from raincheck.models.grid import Observations
 from raincheck.models.history import History
 from raincheck.models.inputs import ATMOSPHERE, NetworkInputs
@@ -48,8 +47,9 @@ def history_of(record: pd.DataFrame, targets: Sequence[Target]) -> History:
     measurements = tuple(name for name in numeric if name not in names and record[name].notna().any())
     observations = Observations.of(record, [*names, *ATMOSPHERE, *measurements])
     for name in names[len(STANDARD_TARGETS) :]:
-        longest = torch.from_numpy(np.bincount(observations.station[record[name].notna()]).argsort()[-MOST_STATIONS:])
-        first, last = day_numbers(record["date"][record[name].notna()].agg(["min", "max"])).tolist()
+        observed = ~np.isnan(observations.columns[name])
+        longest = torch.from_numpy(np.bincount(observations.station[observed]).argsort()[-MOST_STATIONS:])
+        first, last = int(observations.day[observed].min()), int(observations.day[observed].max())
         prior = prior.with_target(observations.grid([name], first, last, longest)[..., 0])
     return History(observations, names, measurements, prior)
 
